@@ -2,11 +2,8 @@
 #include <errno.h>
 #include <jansson.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "bench/common/cli.h"
-#include "bench/common/held.h"
 #include "config.h"
 #include "host/runtime/device.h"
 
@@ -51,40 +48,27 @@ static void print_version(void) {
     sb_device_close(cpu);
 }
 
-static int dispatch(int argc, char **argv) {
-    if (argc < 2) {
-        print_usage(stderr);
-        return SB_EXIT_USAGE;
-    }
-    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
-        print_usage(stdout);
-        return SB_EXIT_OK;
-    }
-    if (!strcmp(argv[1], "--version")) {
+static int dispatch(const char *word) {
+    for (const sb_command *const *command = commands; word && *command; command++)
+        if (strcmp(word, (*command)->name) == 0)
+            return (sb_this_command = *command)->main();
+    if (word && strcmp(word, "--version") == 0) {
         print_version();
         return SB_EXIT_OK;
     }
-    for (const sb_command *const *command = commands; *command; command++) {
-        if (strcmp(argv[1], (*command)->name) != 0)
-            continue;
-        static char title[64];
-        snprintf(title, sizeof title, "shapbench %s", argv[1]);
-        argv[1] = title;
-        return (*command)->main(argc - 1, argv + 1);
-    }
-    sb_complain("unknown command '%s'\n", argv[1]);
-    print_usage(stderr);
-    return SB_EXIT_USAGE;
+    const bool asked =
+        word && (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help"));
+    if (word && !asked)
+        sb_complain("unknown command '%s'\n", word);
+    print_usage(asked ? stdout : stderr);
+    return asked ? SB_EXIT_OK : SB_EXIT_USAGE;
 }
 
 int main(int argc, char **argv) {
     json_set_alloc_funcs(sb_malloc_or_exit, free); // or it would pass for bad JSON
-    argp_err_exit_status = SB_EXIT_USAGE;
     signal(SIGXFSZ, SIG_IGN); // a file size limit is a write error like any other
-    sb_arguments = calloc(argc + 1, sizeof *sb_arguments);
-    for (int i = 0; sb_arguments && i < argc; i++)
-        sb_arguments[i] = strdup(argv[i]);
-    const int status = dispatch(argc, argv);
+    sb_arguments = argv;
+    const int status = dispatch(argc > 1 ? argv[1] : NULL);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == SB_EXIT_OK) {
         sb_complain("cannot write standard output: %s", strerror(errno));
         return SB_EXIT_USAGE;

@@ -160,7 +160,7 @@ static int supervise(const sb_check_options *o) {
     if (found) {
         const sb_check_device on = sb_int_at(found, "device");
         for (int i = 0; i < o->variants.count; i++)
-            add_rows(&p, sb_variant_at(o->variants.values[i]), on);
+            add_rows(&p, sb_variant_at(o->variants.items[i]), on);
         if (o->evaluator)
             add_row(&p, NULL, SB_CHECK_ON_CPU, false);
         p.n_workers = on == SB_CHECK_ON_CUDA ? 1 : o->jobs < MAX_WORKERS ? o->jobs : MAX_WORKERS;
@@ -175,15 +175,19 @@ static int supervise(const sb_check_options *o) {
     return status;
 }
 
-static int check_main(int argc, char **argv) {
+static int check_main(void) {
     sb_error error;
     sb_check_options o;
-    const int status = !sb_check_options_read(argc, argv, &o, &error) ? sb_report(&error)
-                       : sb_is_worker()                               ? sb_check_serve(&o)
-                                                                      : supervise(&o);
+    const int status = !sb_check_options_read(&o, &error) ? sb_report(&error)
+                       : sb_is_worker()                   ? sb_check_serve(&o)
+                                                          : supervise(&o);
     sb_check_options_free(&o);
     return status;
 }
 
-const sb_command sb_command_check = {"check", "Variants against the reference, on awkward shapes",
-                                     check_main};
+const sb_command sb_command_check = {
+    "check", "Variants against the reference, on awkward shapes", check_main,
+    .help = "Checks variants against the float64 reference on awkward shapes. The devices emu "
+            "and ptx also find races, stray accesses and divergent barriers.\v"
+            "Examples:\n  shapbench check --variant warp-scan,tiled --device ptx\n"
+            "  shapbench check --kernel my.cu --strict --large"};

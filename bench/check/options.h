@@ -3,16 +3,17 @@
 #define SB_BENCH_CHECK_OPTIONS_H
 
 #include "bench/check/shapes.h"
-#include "bench/common/cli.h"
+#include "bench/common/flags.h"
 
 // The name that stands for the evaluator of `--sampling stratified`, among the variants.
 #define SB_EVALUATOR_NAME "stratified"
 
 typedef struct {
-    sb_int_list variants;
+    sb_ints variants;
     bool evaluator;
-    const char *device, *arch; // `arch` is null unless given
+    const char *device;
     sb_gpu gpu;
+    bool arch_given;
     uint64_t seed;
     int first_shape, end_shape;
     bool one_shape, large, strict;
@@ -25,8 +26,10 @@ typedef struct {
     sb_workload workload;
 } sb_check_options;
 
+sb_flag_reader sb_read_shape; // its index, as an int
+
 // Exits on bad usage. Then builds the kernels and reads the model that the flags name.
-bool sb_check_options_read(int argc, char **argv, sb_check_options *o, sb_error *error);
+bool sb_check_options_read(sb_check_options *o, sb_error *error);
 void sb_check_options_free(sb_check_options *o);
 
 sb_shape sb_check_shape(const sb_check_options *o, int index);

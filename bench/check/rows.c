@@ -26,23 +26,22 @@ static bool has_failed(const sb_check_options *o, const sb_check_row *row) {
 
 // A line of text that may quote a user's file, or a kernel's own words.
 static void print_text(const char *text) {
-    sb_write_escaped(stdout, SB_TERMINAL, text);
+    fputs(sb_escaped(SB_TERMINAL, text), stdout);
 }
 
 static void print_command(const sb_check_options *o, const sb_check_row *row, bool trace) {
     const sb_variant *variant = row->variant;
-    printf("%s: %s %s ", trace ? "Follow the values" : "Reproduce",
-           sb_shell_quote(sb_arguments[0]).text, trace ? "trace" : "check");
+    printf("%s: %s %s ", trace ? "Follow the values" : "Reproduce", sb_shell_quote(sb_arguments[0]),
+           trace ? "trace" : "check");
     if (variant && variant->outside)
         printf("%s ", variant->outside->flags);
-    printf("--variant %s --device %s",
-           sb_shell_quote(variant ? variant->name : SB_EVALUATOR_NAME).text,
+    printf("--variant %s --device %s", sb_shell_quote(variant ? variant->name : SB_EVALUATOR_NAME),
            row->on == SB_CHECK_ON_CPU ? o->device : sb_check_device_names[row->on]);
-    if (o->arch)
-        printf(" --arch %s", o->arch);
+    if (o->arch_given)
+        printf(" --arch sm_%d", o->gpu.arch);
     printf(" --seed %llu", (unsigned long long)o->seed);
     if (o->model)
-        printf(" --model %s --n-permutations %d", sb_shell_quote(o->model).text, o->n_permutations);
+        printf(" --model %s --n-permutations %d", sb_shell_quote(o->model), o->n_permutations);
     else
         printf(" --shape %s", sb_check_shape(o, row->failure.shape).name);
     if (o->model && !trace)
@@ -71,7 +70,7 @@ static void print_shapes(const sb_check_options *o, const sb_check_row *row,
     const int total = count(row, outcome);
     if (!total)
         return;
-    printf("      %s %d of %d shape%s:", heading, total, tried(row), sb_plural(tried(row)));
+    printf("      %s %d of %s:", heading, total, sb_plural(tried(row), "shape"));
     for (int i = 0, named = 0; i < SB_MAX_SHAPES; i++)
         if (row->outcomes[i] == outcome && (outcome != SB_SHAPE_REFUSED || named < MAX_NAMED))
             printf("%s %s", named++ ? "," : "", sb_check_shape(o, i).name);
@@ -92,7 +91,7 @@ static void print_trouble(const sb_check_options *o, const sb_check_row *row,
 
 static void print_tally(const sb_check_options *o, const sb_check_row *row) {
     const int passed = count(row, SB_SHAPE_PASSED);
-    printf("%d shape%s", passed, sb_plural(passed));
+    fputs(sb_plural(passed, "shape"), stdout);
     if (passed)
         printf(", largest error %.1f%% of the tolerance", 100 * row->worst);
     if (passed && row->variant && sb_variant_looseness(row->variant) != 1)

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "bench/check/checkpoints.h"
-#include "bench/check/shapes.h"
+#include "bench/check/options.h"
 #include "bench/check/warnings.h"
-#include "bench/common/cli.h"
 #include "bench/explain/inputs.h"
 #include "bench/kernel/kernels.h"
 #include "host/verify/devices.h"
@@ -15,12 +14,10 @@
 #include "kernels/orders.h"
 #include "kernels/probe.h"
 
-enum { FLAG_VARIANT = 256, FLAG_AGAINST, FLAG_WALK, FLAG_PREFIX, FLAG_SHAPE, FLAG_ARCH };
-
 static const size_t max_probe_floats = (size_t)1 << 26;
 
 typedef struct {
-    const char *names[2]; // looked up once --kernel has added its variants
+
     const sb_variant *variants[2];
     int walk, prefix; // prefix is 0 for them all
     int shape;        // negative unless given
@@ -29,64 +26,50 @@ typedef struct {
 } options;
 
 // A null name is the variant of --kernel.
-static const sb_variant *one_variant(struct argp_state *state, const char *flag, const char *name) {
-    const sb_variant *found = name ? sb_flag_variant(state, flag, name) : NULL;
+static const sb_variant *one_variant(const char *flag, const char *name) {
+    const sb_variant *found = name ? sb_variant_in(flag, name) : NULL;
     for (int i = 0; i < sb_variant_count(); i++) {
         const sb_variant *variant = sb_variant_at(i);
         if (variant == found || !variant->outside || (name && strcmp(variant->name, name) != 0))
             continue;
         if (found)
-            argp_error(state,
-                       "trace follows one build, but there are %s and %s; name one file with %s, "
-                       "and give each --define one value",
-                       sb_variant_label(found), sb_variant_label(variant), flag);
+            sb_misuse("trace follows one build, but there are %s and %s; name one file with %s, "
+                      "and give each --define one value",
+                      sb_variant_label(found), sb_variant_label(variant), flag);
         found = variant;
     }
     if (!found)
-        argp_error(state, "--variant is needed: which variant should be traced?");
+        sb_misuse("--variant is needed: which variant should be traced?");
     return found;
 }
 
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    options *o = state->input;
-    sb_error error;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &o->input;
-        o->gpu = sb_flag_arch(state, SB_DEFAULT_ARCH);
-        return 0;
-    case FLAG_VARIANT:
-        o->names[0] = text;
-        return 0;
-    case FLAG_AGAINST:
-        o->names[1] = text;
-        return 0;
-    case FLAG_WALK:
-        o->walk = sb_flag_int(state, "--walk", text, 0, 2 * SB_MAX_PERMUTATIONS - 1);
-        return 0;
-    case FLAG_PREFIX:
-        o->prefix = sb_flag_int(state, "--prefix", text, 1, SB_MAX_SEQ_LEN);
-        return 0;
-    case FLAG_SHAPE:
-        if ((o->shape = sb_shape_named(text, &error)) < 0)
-            argp_error(state, "--shape: %s", error.message);
-        return 0;
-    case FLAG_ARCH:
-        o->gpu = sb_flag_arch(state, text);
-        return 0;
-    case ARGP_KEY_END:
-        o->variants[1] = one_variant(state, "--against", o->names[1]);
-        o->variants[0] = one_variant(state, "--variant", o->names[0]);
-        if (o->input.rows.several)
-            argp_error(state, "--sample all or a list does not apply: trace follows one sample");
-        if (o->input.target < 0 || o->input.target_name)
-            argp_error(state, "--target takes a number here: trace follows one output");
-        if (o->shape >= 0 && sb_input_names_model(&o->input))
-            argp_error(state, "give either --shape or a model, not both");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+static void read_options(options *o) {
+    const char *variant = NULL, *against = "reference";
+    *o = (options){.shape = -1, .gpu = sb_default_gpu()};
+    const sb_flag flags[] = {
+        {"variant", "NAME", "The variant to trace (default: that of --kernel)", sb_read_text,
+         .to = &variant},
+        {"against", "NAME", "The one to compare it with (default reference)", sb_read_text,
+         .to = &against},
+        {"walk", "N", "Walk 2p is order p, and 2p + 1 its reverse (default %d)", sb_read_int,
+         &o->walk, .range = {0, 2 * SB_MAX_PERMUTATIONS - 1}},
+        {"prefix", "K", "Only the prefix of K positions, unit by unit", sb_read_int, &o->prefix,
+         .range = {1, SB_MAX_SEQ_LEN}},
+        {"shape", "NAME", "With no model: a shape of check (default small)", sb_read_shape,
+         .to = &o->shape},
+        {"arch", "sm_XX", "The GPU that emu and ptx stand for (default " SB_DEFAULT_ARCH ")",
+         sb_read_arch, .to = &o->gpu},
+    };
+    sb_add_flags(flags);
+    sb_parse_with_inputs(&o->input);
+    o->variants[1] = one_variant("--against", against);
+    o->variants[0] = one_variant("--variant", variant);
+    if (o->input.rows.several)
+        sb_misuse("--sample all or a list does not apply: trace follows one sample");
+    if (o->input.target < 0 || o->input.target_name)
+        sb_misuse("--target takes a number here: trace follows one output");
+    if (o->shape >= 0 && sb_input_names_model(&o->input))
+        sb_misuse("give either --shape or a model, not both");
 }
 
 // One sample of a shape of `check`, with the flags that were given in place of the shape's
@@ -226,30 +209,9 @@ static int trace_problem(const options *o, const sb_shape *shape, const sb_probl
     return status;
 }
 
-static int trace_main(int argc, char **argv) {
-    static const struct argp_option flags[] = {
-        {"variant", FLAG_VARIANT, "NAME", 0, "The variant to trace (default: that of --kernel)", 0},
-        {"against", FLAG_AGAINST, "NAME", 0, "The one to compare it with (default reference)", 0},
-        {"walk", FLAG_WALK, "N", 0, "Walk 2p is order p, and 2p + 1 its reverse (default 0)", 0},
-        {"prefix", FLAG_PREFIX, "K", 0, "Only the prefix of K positions, unit by unit", 0},
-        {"shape", FLAG_SHAPE, "NAME", 0, "With no model: a shape of check (default small)", 0},
-        {"arch", FLAG_ARCH, "sm_XX", 0, "The GPU that emu and ptx stand for (default sm_90)", 0},
-        {0},
-    };
-    static const struct argp_child children[] = {
-        {&sb_input_parser, 0, NULL, 0}, {&sb_kernel_parser, 0, NULL, 0}, {0}};
-    static const struct argp parser = {
-        .options = flags,
-        .parser = parse_flag,
-        .children = children,
-        .doc =
-            "Follows one walk of one sample through two variants, and names the first checkpoint "
-            "at which they disagree.\v"
-            "Example:\n  shapbench trace --variant warp-scan --shape padding --walk 1",
-    };
-    options o = {.names = {NULL, "reference"}, .shape = -1};
-    argp_parse(&parser, argc, argv, 0, NULL, &o);
-
+static int trace_main(void) {
+    options o;
+    read_options(&o);
     sb_error error;
     if (!sb_kernels_build(o.input.device, &o.gpu, true, &error))
         return sb_report(&error);
@@ -271,4 +233,8 @@ static int trace_main(int argc, char **argv) {
     return status;
 }
 
-const sb_command sb_command_trace = {"trace", "Where two variants first disagree", trace_main};
+const sb_command sb_command_trace = {
+    "trace", "Where two variants first disagree", trace_main,
+    .help = "Follows one walk of one sample through two variants, and names the first checkpoint "
+            "at which they disagree.\v"
+            "Example:\n  shapbench trace --variant warp-scan --shape padding --walk 1"};

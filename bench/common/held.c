@@ -1,8 +1,6 @@
 #include "bench/common/held.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "bench/common/cli.h"
 
@@ -13,13 +11,16 @@ typedef struct block {
 } block;
 static block *newest;
 
-void *sb_malloc_or_exit(size_t bytes) {
-    void *memory = malloc(bytes ? bytes : 1);
+void *sb_or_exit(void *memory) {
     if (!memory) {
         sb_complain("out of memory");
         exit(SB_EXIT_USAGE);
     }
     return memory;
+}
+
+void *sb_malloc_or_exit(size_t bytes) {
+    return sb_or_exit(malloc(bytes ? bytes : 1));
 }
 
 void *sb_hold(size_t count, size_t size) {
@@ -55,10 +56,14 @@ void sb_join_text(const char **text, const char *separator, const char *more) {
     *text = sb_format("%s%s%s", *text, **text ? separator : "", more);
 }
 
-int sb_place_of(sb_lines *lines, const char *line) {
-    SB_EACH (known, *lines)
-        if (strcmp(*known, line) == 0)
-            return (int)(known - lines->items);
-    sb_add_line(lines, "%s", line);
-    return lines->count - 1;
+int sb_index_of(sb_lines *lines, const char *line) {
+    const char **known = SB_FIND(other, *lines, strcmp(*other, line) == 0);
+    if (!known)
+        *(known = SB_PUSH(*lines)) = line;
+    return (int)(known - lines->items);
+}
+
+bool sb_add_if_new(sb_lines *lines, const char *line) {
+    const int before = lines->count;
+    return sb_index_of(lines, line) == before;
 }

@@ -1,76 +1,71 @@
 #include "bench/common/text.h"
 
 #include <ctype.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "host/model/files/text.h"
 
-enum { MAX_CLIP = 60 }; // four bytes each, and an ellipsis, fit an sb_word
-
-sb_word sb_number_text(double value) {
-    sb_word word = {0};
-    if (!(value >= 100 && value < 1e15)) {
-        snprintf(word.text, sizeof word.text, "%.3g", value);
-        return word;
-    }
-    char digits[32], *end = word.text;
-    const int count = snprintf(digits, sizeof digits, "%.0f", value);
-    for (int i = 0; i < count; i++) {
-        if (i && (count - i) % 3 == 0)
-            *end++ = ',';
-        *end++ = digits[i];
-    }
-    return word;
+const char *sb_number_text(double value) {
+    if (!(value >= 100 && value < 1e15))
+        return sb_format("%.3g", value);
+    const long long whole = llrint(value), thousands = whole / 1000;
+    return thousands ? sb_format("%s,%03lld", sb_number_text((double)thousands), whole % 1000)
+                     : sb_format("%lld", whole);
 }
 
 // Each of the four units is 1,000 of the one before.
-static sb_word in_units(double value, const char *const units[4]) {
+static const char *in_units(double value, const char *const units[4]) {
     int unit = 0;
     for (; unit < 3 && value >= 999.5; unit++)
         value /= 1000;
-    sb_word word;
-    snprintf(word.text, sizeof word.text, "%s %s", sb_number_text(value).text, units[unit]);
-    return word;
+    return sb_format("%s %s", sb_number_text(value), units[unit]);
 }
 
-sb_word sb_time_text(double microseconds) {
-    return in_units(microseconds * 1e3, (const char *const[]){"ns", "µs", "ms", "s"});
+const char *sb_time_text(double microseconds) {
+    return in_units(microseconds * 1e3, (const char *[]){"ns", "µs", "ms", "s"});
 }
 
-sb_word sb_rate_text(double flop_per_s) {
-    return in_units(flop_per_s / 1e3,
-                    (const char *const[]){"kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s"});
+const char *sb_rate_text(double flop_per_s) {
+    return in_units(flop_per_s / 1e3, (const char *[]){"kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s"});
 }
 
-sb_word sb_percent_text(double share) {
-    sb_word word;
-    snprintf(word.text, sizeof word.text, fabs(share) < 0.0995 ? "%.2g%%" : "%.0f%%", 100 * share);
-    return word;
+const char *sb_percent_text(double share) {
+    return sb_format(fabs(share) < 0.0995 ? "%.2g%%" : "%.0f%%", 100 * share);
 }
 
-static bool starts_character(char byte) {
-    return (byte & 0xC0) != 0x80;
+const char *sb_plural(long count, const char *noun) {
+    return sb_format("%ld %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 int sb_characters(const char *text) {
     int count = 0;
     for (; *text; text++)
-        count += starts_character(*text);
+        count += (*text & 0xC0) != 0x80;
     return count;
 }
 
-sb_word sb_clip(const char *text, int characters) {
-    characters = characters < MAX_CLIP ? characters : MAX_CLIP;
-    const bool cut = sb_characters(text) > characters;
+const char *sb_clip(const char *text, int characters) {
+    if (sb_characters(text) <= characters)
+        return text;
     int length = 0;
-    for (int left = characters - cut; text[length]; length++)
-        if (starts_character(text[length]) && left-- == 0)
-            break;
-    sb_word word;
-    snprintf(word.text, sizeof word.text, "%.*s%s", length, text, cut ? "…" : "");
-    return word;
+    while ((characters -= (text[length] & 0xC0) != 0x80))
+        length++;
+    return sb_format("%.*s…", length, text);
+}
+
+const char *sb_name_text(const char *name) {
+    return sb_clip(name, 28);
+}
+
+const char *sb_first_line(const char *text) {
+    return sb_format("%.*s", (int)strcspn(text, "\n"), text);
+}
+
+static void write_terminal(FILE *stream, const char *text) {
+    sb_write_text(stream, text, false);
+}
+
+static void write_html(FILE *stream, const char *text) {
+    sb_write_text(stream, text, true);
 }
 
 // An underscore within a word is no emphasis. "://" and "www." would become links.
@@ -81,7 +76,7 @@ static void write_markdown(FILE *stream, const char *text) {
         const bool links = strncmp(at, "://", 3) == 0 ||
                            (*at == '.' && at - text >= 3 && strncasecmp(at - 3, "www", 3) == 0);
         if (strchr("&<>", *at))
-            sb_write_text(stream, (const char[]){*at, '\0'}, true);
+            write_html(stream, (const char[]){*at, '\0'});
         else if (strchr("\\`*[]|~#!$@", *at) || (*at == '_' && !in_word) || links)
             fprintf(stream, "\\%c", *at);
         else
@@ -115,23 +110,33 @@ static void write_gnuplot(FILE *stream, const char *text) {
     fputc('"', stream);
 }
 
-void sb_write_escaped(FILE *stream, sb_syntax syntax, const char *text) {
-    if (syntax == SB_TERMINAL || syntax == SB_HTML) {
-        sb_write_text(stream, text, syntax == SB_HTML);
-        return;
-    }
-    char *shown = NULL;
+static void write_quoted_word(FILE *stream, const char *text) {
+    fputc('\'', stream);
+    for (; *text; text++)
+        fprintf(stream, *text == '\'' ? "'\\%c'" : "%c", *text);
+    fputc('\'', stream);
+}
+
+static const char *rewritten(void (*write)(FILE *, const char *), const char *text) {
+    char *written = NULL;
     size_t size;
-    FILE *buffer = open_memstream(&shown, &size);
-    if (!buffer)
-        return;
-    sb_write_text(buffer, text, false);
-    fclose(buffer);
-    if (syntax == SB_MARKDOWN)
-        write_markdown(stream, shown);
-    else if (syntax == SB_CSV)
-        write_csv(stream, shown);
-    else
-        write_gnuplot(stream, shown);
-    free(shown);
+    FILE *stream = sb_or_exit(open_memstream(&written, &size));
+    write(stream, text);
+    fclose(stream);
+    text = strcmp(sb_or_exit(written), text) == 0 ? text : sb_format("%s", written);
+    free(written);
+    return text;
+}
+
+const char *sb_escaped(sb_syntax syntax, const char *text) {
+    static void (*const writers[])(FILE *, const char *) = {NULL, write_html, write_markdown,
+                                                            write_csv, write_gnuplot};
+    text = rewritten(write_terminal, text);
+    return syntax == SB_TERMINAL ? text : rewritten(writers[syntax], text);
+}
+
+const char *sb_shell_quote(const char *text) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    return *text && !text[strspn(text, plain)] ? text : rewritten(write_quoted_word, text);
 }

@@ -6,14 +6,13 @@
 enum { MAX_ROWS = 24 };
 
 static const char *label_of(const sb_result *point) {
-    const char *label = sb_format("%s %s L%d P%d N%d", sb_clip(point->variant, 16).text,
-                                  sb_clip(point->workload, 10).text, point->axes[SB_SEQ_LEN],
-                                  point->axes[SB_PERMUTATIONS], point->axes[SB_SAMPLES]);
+    const char *label =
+        sb_format("%s %s L%d P%d N%d", sb_clip(point->variant, 16), sb_clip(point->workload, 10),
+                  point->axes[SB_SEQ_LEN], point->axes[SB_PERMUTATIONS], point->axes[SB_SAMPLES]);
     if (point->axes[SB_THREADS])
         sb_append(&label, " T%d", point->axes[SB_THREADS]);
-    return *sb_tuning_text(point)
-               ? sb_format("%s %s", label, sb_clip(sb_tuning_text(point), 24).text)
-               : label;
+    return *sb_tuning_text(point) ? sb_format("%s %s", label, sb_clip(sb_tuning_text(point), 24))
+                                  : label;
 }
 
 static void credit(sb_figure *figure, const sb_comparison *comparison, const sb_change *change) {
@@ -28,7 +27,7 @@ static void add_change(sb_rows *rows, const sb_change *change) {
     const bool timed = change->subject == SB_OF_TIME;
     const char *remark =
         sb_format("%s%s%s → %s", timed ? "" : change->figure, timed ? "" : " ",
-                  sb_change_side_text(change, false).text, sb_change_side_text(change, true).text);
+                  sb_change_side_text(change, false), sb_change_side_text(change, true));
     sb_rows_add(rows, label_of(change->new), remark);
     if (timed) {
         const double percent = 100 / change->before;

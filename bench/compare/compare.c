@@ -1,44 +1,8 @@
 // `shapbench compare`
 #include "bench/compare/compare.h"
 
-#include "bench/common/cli.h"
+#include "bench/common/flags.h"
 #include "bench/results/results_file.h"
-
-enum { FLAG_THRESHOLD = 256, FLAG_OUT, FLAG_TIMINGS, FLAG_RUNS };
-
-typedef struct {
-    sb_comparison comparison;
-    const char *out;
-} compare_options;
-
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    static const char *const timings[] = {"show", "judge", NULL};
-    compare_options *options = state->input;
-    sb_comparison *comparison = &options->comparison;
-    switch (key) {
-    case FLAG_THRESHOLD:
-        comparison->threshold = sb_flag_real(state, "--threshold", text, 0, 1e6) / 100;
-        return 0;
-    case FLAG_OUT:
-        options->out = text;
-        return 0;
-    case FLAG_TIMINGS:
-        comparison->judge_timings = sb_flag_choice(state, "--timings", text, timings);
-        return 0;
-    case FLAG_RUNS:
-        comparison->runs = true;
-        return 0;
-    case ARGP_KEY_ARG:
-        *(state->arg_num ? &comparison->new_path : &comparison->old_path) = text;
-        return 0;
-    case ARGP_KEY_END:
-        if (state->arg_num != 2)
-            argp_error(state, "give two results files, OLD and NEW");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
 
 static bool load_side(sb_results *results, const char *const *path, bool runs, sb_error *error) {
     sb_lines paths = {0};
@@ -66,30 +30,29 @@ static bool write_folder(const sb_comparison *comparison, const char *folder, sb
     return ok;
 }
 
-static int compare_main(int argc, char **argv) {
-    static const struct argp_option flags[] = {
-        {"threshold", FLAG_THRESHOLD, "PERCENT", 0, "The largest change that passes (default 5)",
-         0},
-        {"out", FLAG_OUT, "DIR", 0, "Also write summary.md and figures there", 0},
-        {"timings", FLAG_TIMINGS, "judge|show", 0,
-         "With show, timings are listed and plotted but never fail: for shared machines", 0},
-        {"runs", FLAG_RUNS, NULL, 0,
-         "OLD and NEW are folders of repeated runs, as bench/ab makes them", 0},
-        {0}};
-    static const struct argp parser = {
-        .options = flags,
-        .parser = parse_flag,
-        .args_doc = "OLD NEW",
-        .doc =
-            "Compares two results files, or folders of shards, and exits 1 on a regression in a "
-            "timing, an exact figure or a status.\v"
-            "Example:\n  shapbench compare results/exact.json results/latest.json --out compared",
-    };
+static int compare_main(void) {
+    static const char *const timings[] = {"show", "judge", NULL};
     sb_results old, new;
-    compare_options options = {
-        .comparison = {&old, &new, .threshold = 0.05, .judge_timings = true}};
-    argp_parse(&parser, argc, argv, 0, NULL, &options);
-    sb_comparison *comparison = &options.comparison;
+    sb_comparison *comparison = &(sb_comparison){&old, &new, .judge_timings = true};
+    double percent = 5;
+    const char *out = NULL;
+    const sb_flag flags[] = {
+        {"threshold", "PERCENT", "The largest change that passes (default 5)", sb_read_real,
+         &percent, .range = {0, 1e6}},
+        {"out", "DIR", "Also write summary.md and figures there", sb_read_text, .to = &out},
+        {"timings", "judge|show",
+         "With show, timings are listed and plotted but never fail: for shared machines",
+         sb_read_choice, &comparison->judge_timings, .choices = timings},
+        {"runs", NULL, "OLD and NEW are folders of repeated runs, as bench/ab makes them",
+         sb_read_on, .to = &comparison->runs},
+    };
+    sb_add_flags(flags);
+    const sb_lines paths = sb_parse_flags();
+    if (paths.count != 2)
+        sb_misuse("give two results files, OLD and NEW");
+    comparison->old_path = paths.items[0];
+    comparison->new_path = paths.items[1];
+    comparison->threshold = percent / 100;
 
     sb_error error;
     bool ok = load_side(&old, &comparison->old_path, comparison->runs, &error) &&
@@ -97,8 +60,13 @@ static int compare_main(int argc, char **argv) {
               sb_compare(comparison, &error);
     if (ok)
         sb_print_verdicts(stdout, comparison);
-    ok = ok && (!options.out || write_folder(comparison, options.out, &error));
+    ok = ok && (!out || write_folder(comparison, out, &error));
     return !ok ? sb_report(&error) : comparison->tally[SB_REGRESSED] ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 
-const sb_command sb_command_compare = {"compare", "The regression gate", compare_main};
+const sb_command sb_command_compare = {
+    "compare", "The regression gate", compare_main,
+    "Compares two results files, or folders of shards, and exits 1 on a regression in a "
+    "timing, an exact figure or a status.\v"
+    "Example:\n  shapbench compare results/exact.json results/latest.json --out compared",
+    "OLD NEW"};

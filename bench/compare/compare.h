@@ -47,9 +47,9 @@ typedef struct {
 typedef struct {
     const sb_results *old, *new;
     const char *old_path, *new_path;
-    double threshold; // 0.05 for 5%
-    bool judge_timings;
-    bool runs; // each of a point's times stands for a whole run
+    double threshold;  // 0.05 for 5%
+    int judge_timings; // 0 only shows them
+    bool runs;         // each of a point's times stands for a whole run
 
     SB_LIST(sb_change) changes; // worst first
     int common_points;
@@ -71,7 +71,7 @@ double sb_worsening(const sb_change *change);
 // run.
 bool sb_fold_runs(sb_results *results, sb_error *error);
 
-sb_word sb_change_side_text(const sb_change *change, bool after);
+const char *sb_change_side_text(const sb_change *change, bool after);
 void sb_print_verdicts(FILE *stream, const sb_comparison *comparison);
 void sb_write_summary(FILE *stream, const sb_comparison *comparison, const sb_gallery *gallery);
 void sb_draw_changes(const sb_comparison *comparison, sb_gallery *gallery);

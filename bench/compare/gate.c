@@ -200,7 +200,7 @@ static void name_grown_lines(sb_comparison *comparison) {
         if (change->subject != SB_OF_COST || change->verdict != SB_REGRESSED)
             continue;
         const int before = named.count;
-        if (sb_place_of(&named, sb_format("%s/%d", change->new->variant, change->count)) < before)
+        if (sb_index_of(&named, sb_format("%s/%d", change->new->variant, change->count)) < before)
             continue;
         const char *lines = sb_grown_lines(change->old->cost, change->new->cost, change->count);
         if (*lines)
@@ -231,7 +231,7 @@ static int worst_first(const void *left, const void *right) {
 
 static const char *toolchain_text(const sb_context *context) {
     return sb_format("%s%s for %s", *context->nvcc ? "nvcc " : "no nvcc",
-                     sb_clip(context->nvcc, 24).text, sb_clip(context->arch, 24).text);
+                     sb_clip(context->nvcc, 24), sb_clip(context->arch, 24));
 }
 
 bool sb_compare(sb_comparison *comparison, sb_error *error) {
@@ -255,15 +255,15 @@ bool sb_compare(sb_comparison *comparison, sb_error *error) {
                     toolchain_text(then), toolchain_text(now));
     if (judge.model_skips)
         sb_add_line(&comparison->notes,
-                    "Not judged: %d point%s of a --model that has other contents in each file.",
-                    judge.model_skips, sb_plural(judge.model_skips));
+                    "Not judged: %s of a --model that has other contents in each file.",
+                    sb_plural(judge.model_skips, "point"));
     if (judge.loosened)
         sb_add_line(&comparison->notes,
-                    "The new file holds %d point%s to a looser --tolerance than the old.",
-                    judge.loosened, sb_plural(judge.loosened));
+                    "The new file holds %s to a looser --tolerance than the old.",
+                    sb_plural(judge.loosened, "point"));
     if (judge.absent_figures)
-        sb_add_line(&comparison->notes, "Not judged: %d exact figure%s that the new file lacks.",
-                    judge.absent_figures, sb_plural(judge.absent_figures));
+        sb_add_line(&comparison->notes, "Not judged: %s that the new file lacks.",
+                    sb_plural(judge.absent_figures, "exact figure"));
     sb_judge_timings(comparison);
 
     if (comparison->changes.count)

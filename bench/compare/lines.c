@@ -94,7 +94,7 @@ const char *sb_grown_lines(const sb_cost *old, const sb_cost *new, sb_count coun
     qsort(now.items, now.count, sizeof *now.items, most_grown_first);
     for (int i = 0;
          i < MOST_NAMED && i < now.count && now.items[i].growth > now.items[0].growth / 20; i++)
-        sb_join(&text, ", ", "%s:%d (+%s)", sb_clip(now.items[i].file, 40).text, now.items[i].line,
-                sb_number_text(now.items[i].growth).text);
+        sb_join(&text, ", ", "%s:%d (+%s)", sb_clip(now.items[i].file, 40), now.items[i].line,
+                sb_number_text(now.items[i].growth));
     return text;
 }

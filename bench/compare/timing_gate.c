@@ -131,21 +131,20 @@ static void advise(sb_comparison *comparison, int tested) {
     while (tested && sb_least_p_value(needed, needed) >= ALPHA / tested)
         needed++;
     if (too_few)
-        sb_add_line(
-            &comparison->notes,
-            "Too few %s leave %d timing%s inconclusive: with %d compared, a rank test needs "
-            "%s %d or more on both sides.",
-            comparison->runs ? "runs" : "repetitions", too_few, sb_plural(too_few), tested,
-            comparison->runs ? "--rounds" : "--repetitions", needed);
+        sb_add_line(&comparison->notes,
+                    "Too few %s leave %s inconclusive: with %d compared, a rank test needs "
+                    "%s %d or more on both sides.",
+                    comparison->runs ? "runs" : "repetitions", sb_plural(too_few, "timing"), tested,
+                    comparison->runs ? "--rounds" : "--repetitions", needed);
     if (noisy)
         sb_add_line(&comparison->notes,
-                    "Noise leaves %d timing%s inconclusive. Use a quieter machine, fewer points or "
+                    "Noise leaves %s inconclusive. Use a quieter machine, fewer points or "
                     "%s.",
-                    noisy, sb_plural(noisy),
+                    sb_plural(noisy, "timing"),
                     comparison->runs ? "more --rounds" : "more --repetitions, or bench/ab");
     if (unlike)
-        sb_add_line(&comparison->notes, "Not judged: %d timing%s taken with other settings.",
-                    unlike, sb_plural(unlike));
+        sb_add_line(&comparison->notes, "Not judged: %s taken with other settings.",
+                    sb_plural(unlike, "timing"));
 }
 
 void sb_judge_timings(sb_comparison *comparison) {

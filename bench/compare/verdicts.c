@@ -3,7 +3,7 @@
 
 enum { TERMINAL_REGRESSIONS = 20, TERMINAL_OTHERS = 8, MARKDOWN_ROWS = 200 };
 
-sb_word sb_change_side_text(const sb_change *change, bool after) {
+const char *sb_change_side_text(const sb_change *change, bool after) {
     const sb_result *point = after ? change->new : change->old;
     const double value = after ? change->after : change->before;
     if (change->subject == SB_OF_STATUS && !point)
@@ -17,36 +17,33 @@ sb_word sb_change_side_text(const sb_change *change, bool after) {
     return change->is_share ? sb_percent_text(value) : sb_number_text(value);
 }
 
-static sb_word relative_text(const sb_change *change) {
+static const char *relative_text(const sb_change *change) {
     const double percent = 100 * (change->after / change->before - 1);
-    sb_word word = {0};
-    if (isfinite(percent))
-        snprintf(word.text, sizeof word.text, fabs(percent) < 1e5 ? "%+.1f%%" : "%+.1e%%", percent);
-    return word;
+    return isfinite(percent) ? sb_format(fabs(percent) < 1e5 ? "%+.1f%%" : "%+.1e%%", percent) : "";
 }
 
 static void write_point(FILE *stream, sb_syntax syntax, const sb_change *change) {
-    sb_write_escaped(stream, syntax, (change->new ? change->new : change->old)->name);
+    fputs(sb_escaped(syntax, (change->new ? change->new : change->old)->name), stream);
     if (change->new && !isnan(change->new->loose_tolerance))
         fprintf(stream, " (tolerance %g)", change->new->loose_tolerance);
     if (!*change->why)
         return;
     fputs(" (", stream);
-    sb_write_escaped(stream, syntax, sb_clip(change->why, 60).text);
+    fputs(sb_escaped(syntax, sb_clip(change->why, 60)), stream);
     fputc(')', stream);
 }
 
 static void write_row(FILE *stream, sb_syntax syntax, const sb_change *change) {
-    const sb_word before = sb_change_side_text(change, false);
-    const sb_word after = sb_change_side_text(change, true);
+    const char *before = sb_change_side_text(change, false);
+    const char *after = sb_change_side_text(change, true);
     const char *verdict = sb_verdict_names[change->verdict];
     if (syntax == SB_MARKDOWN)
-        fprintf(stream, "| %s | %s | %s | %s | %s | ", verdict, change->figure, before.text,
-                after.text, relative_text(change).text);
+        fprintf(stream, "| %s | %s | %s | %s | %s | ", verdict, change->figure, before, after,
+                relative_text(change));
     else
         fprintf(stream, "%-12s  %-14s %*s%s %*s%s %8s  ", verdict, change->figure,
-                12 - sb_characters(before.text), "", before.text, 12 - sb_characters(after.text),
-                "", after.text, relative_text(change).text);
+                12 - sb_characters(before), "", before, 12 - sb_characters(after), "", after,
+                relative_text(change));
     write_point(stream, syntax, change);
     fputs(syntax == SB_MARKDOWN ? " |\n" : "\n", stream);
 }
@@ -79,7 +76,7 @@ static void write_table(FILE *stream, sb_syntax syntax, const sb_comparison *com
 static void write_notes(FILE *stream, sb_syntax syntax, sb_lines notes) {
     SB_EACH (note, notes) {
         fputs(syntax == SB_MARKDOWN ? "- " : "", stream);
-        sb_write_escaped(stream, syntax, *note);
+        fputs(sb_escaped(syntax, *note), stream);
         fputc('\n', stream);
     }
 }
@@ -87,12 +84,11 @@ static void write_notes(FILE *stream, sb_syntax syntax, sb_lines notes) {
 static void write_outcome(FILE *stream, const sb_comparison *comparison) {
     const int regressions = comparison->tally[SB_REGRESSED];
     if (regressions)
-        fprintf(stream, "FAIL: %d regression%s", regressions, sb_plural(regressions));
+        fprintf(stream, "FAIL: %s", sb_plural(regressions, "regression"));
     else
         fputs("PASS: no regression", stream);
-    fprintf(stream, " at a threshold of %g%%, over %d point%s in common",
-            100 * comparison->threshold, comparison->common_points,
-            sb_plural(comparison->common_points));
+    fprintf(stream, " at a threshold of %g%%, over %s in common", 100 * comparison->threshold,
+            sb_plural(comparison->common_points, "point"));
     const char *separator = "; figures:";
     for (sb_verdict verdict = SB_INCONCLUSIVE; verdict < SB_VERDICTS; verdict++) {
         if (!comparison->tally[verdict])

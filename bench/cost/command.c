@@ -8,12 +8,9 @@
 #include "host/output.h"
 #include "host/verify/ptx/device.h"
 
-enum { FLAG_PRESET = 256, FLAG_JSON, FLAG_LINES, FLAG_INSTRUCTIONS, FLAG_EXACT };
-enum { DEFAULT_LINES = 5, MAX_LINES = 100000, DEFAULT_INSTRUCTIONS = 15000000 };
-
 typedef struct {
     sb_axes axes;
-    const char *preset, *json;
+    const char *json;
     int lines;
     uint64_t budget;
 } options;
@@ -24,35 +21,15 @@ typedef struct {
     bool inexact, faulty;
 } outcome;
 
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    options *o = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &o->axes;
-        return 0;
-    case FLAG_PRESET:
-        o->preset = sb_presets[sb_flag_choice(state, "--preset", text, sb_presets)];
-        return 0;
-    case FLAG_JSON:
-        o->json = text ? text : "-";
-        return 0;
-    case ARGP_KEY_ARG: // the FILE of `--json FILE`, which argp does not attach to its flag
-        if (!o->json || state->arg_num || !sb_is_standard_output(o->json))
-            return ARGP_ERR_UNKNOWN;
-        o->json = text;
-        return 0;
-    case FLAG_LINES:
-        o->lines = sb_flag_int(state, "--lines", text, 0, MAX_LINES);
-        return 0;
-    case FLAG_INSTRUCTIONS:
-        o->budget = (uint64_t)sb_flag_real(state, "--instructions", text, 1e3, 1e15);
-        return 0;
-    case FLAG_EXACT:
-        o->budget = SB_COST_EXACT;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
+static void read_json(const sb_flag *flag, char *text) {
+    *(const char **)flag->to = text ?: "-";
+}
+
+static void read_budget(const sb_flag *flag, char *text) {
+    double instructions;
+    if (text)
+        sb_read_real(&(sb_flag){flag->name, .to = &instructions, .range = {1e3, 1e15}}, text);
+    *(uint64_t *)flag->to = text ? (uint64_t)instructions : SB_COST_EXACT;
 }
 
 // A launcher's host code may not run on two threads at once.
@@ -134,34 +111,28 @@ static bool prepare(options *o, sb_grid *grid, sb_error *error) {
         return false;
     sb_device_close(device);
     return sb_keep_gpu_variants(&o->axes, "a cost", error) &&
-           (!o->json || sb_output_try(o->json, error)) &&
-           sb_grid_make(&o->axes, o->preset, grid, error);
+           (!o->json || sb_output_try(o->json, error)) && sb_grid_make(&o->axes, grid, error);
 }
 
-static int cost_main(int argc, char **argv) {
-    static const struct argp_option flags[] = {
-        {"preset", FLAG_PRESET, "NAME", 0, "A ready grid of sweep's", 0},
-        {"json", FLAG_JSON, "FILE", OPTION_ARG_OPTIONAL,
-         "Write every count, for every line, to FILE or in place of the tables", 0},
-        {"lines", FLAG_LINES, "N", 0, "Hottest lines to show (default 5); 0 for the ranking alone",
-         0},
-        {"instructions", FLAG_INSTRUCTIONS, "N", 0,
-         "Sample a launch that has more than this many (default 15e6)", 0},
-        {"exact", FLAG_EXACT, NULL, 0, "Run every block, however long that takes", 0},
-        {0}};
-    static const struct argp_child children[] = {{&sb_axes_parser, 0, NULL, 0}, {0}};
-    static const struct argp parser = {
-        .options = flags,
-        .parser = parse_flag,
-        .children = children,
-        .doc =
-            "Runs GPU variants' PTX on the CPU, counts what each launch and line executes, and "
-            "estimates the time on the card that --arch names. It does not check their "
-            "answers.\v"
-            "Example:\n  shapbench cost --variant tiled,tensor --seq-len 128 --n-permutations 129",
+static int cost_main(void) {
+    options o = {.lines = 5, .budget = 15000000};
+    const sb_flag flags[] = {
+        {"preset", "NAME", "A ready grid of sweep's", sb_read_choice, &o.axes.preset,
+         .choices = sb_presets},
+        {"json", "FILE", "Write every count, for every line, to FILE or in place of the tables",
+         read_json, &o.json, .optional = true},
+        {"lines", "N", "Hottest lines to show (default %d); 0 for the ranking alone", sb_read_int,
+         &o.lines, .range = {0, 100000}},
+        {"instructions", "N", "Sample a launch that has more than this many (default 15e6)",
+         read_budget, .to = &o.budget},
+        {"exact", NULL, "Run every block, however long that takes", read_budget, .to = &o.budget},
     };
-    options o = {.lines = DEFAULT_LINES, .budget = DEFAULT_INSTRUCTIONS};
-    argp_parse(&parser, argc, argv, 0, NULL, &o);
+    sb_add_flags(flags);
+    // The FILE of `--json FILE`, which argp does not attach to its flag.
+    const sb_lines operands = sb_parse_with_axes(&o.axes);
+    if (operands.count > !prints_tables(&o))
+        sb_misuse("Too many arguments");
+    o.json = operands.count ? *operands.items : o.json;
 
     sb_error error;
     sb_grid grid = {0};
@@ -186,4 +157,8 @@ static int cost_main(int argc, char **argv) {
 }
 
 const sb_command sb_command_cost = {
-    "cost", "Count what GPU kernels execute, and estimate their time, with no GPU", cost_main};
+    "cost", "Count what GPU kernels execute, and estimate their time, with no GPU", cost_main,
+    "Runs GPU variants' PTX on the CPU, counts what each launch and line executes, and "
+    "estimates the time on the card that --arch names. It does not check their answers.\v"
+    "Example:\n  shapbench cost --variant tiled,tensor --seq-len 128 --n-permutations 129",
+    ""};

@@ -14,7 +14,7 @@ enum { NAME_WIDTH = 30, MOST_LAUNCHES = 12 };
 static void print_padded(const char *text, int width) {
     const int room = abs(width) - sb_characters(text), spaces = room > 0 ? room : 0;
     printf("%*s", width > 0 ? spaces : 0, "");
-    sb_write_escaped(stdout, SB_TERMINAL, text);
+    fputs(sb_escaped(SB_TERMINAL, text), stdout);
     printf("%*s", width < 0 ? spaces : 0, "");
 }
 
@@ -28,7 +28,7 @@ static const char *label_of(const sb_point *point) {
 }
 
 static void print_against_ideal(uint64_t count, uint64_t ideal) {
-    printf(" %8s %7s", sb_count_text((double)count).text,
+    printf(" %8s %7s", sb_count_text((double)count),
            count ? sb_format("(%.2fx)", (double)count / (double)(ideal ? ideal : 1)) : "");
 }
 
@@ -40,12 +40,12 @@ static void print_counts_heading(const char *what, int width) {
 static void print_counts(const char *name, int width, const uint64_t *counts) {
     printf("  ");
     print_padded(name, -width);
-    printf(" %12s %8s", sb_count_text((double)counts[SB_COUNT_INSTRUCTIONS]).text,
-           sb_count_text((double)counts[SB_COUNT_FLOP]).text);
+    printf(" %12s %8s", sb_count_text((double)counts[SB_COUNT_INSTRUCTIONS]),
+           sb_count_text((double)counts[SB_COUNT_FLOP]));
     print_against_ideal(counts[SB_COUNT_SHARED_PASSES], counts[SB_COUNT_IDEAL_SHARED_PASSES]);
     print_against_ideal(counts[SB_COUNT_GLOBAL_SECTORS], counts[SB_COUNT_IDEAL_GLOBAL_SECTORS]);
-    printf(" %8s %8s", sb_count_text((double)counts[SB_COUNT_BARRIERS]).text,
-           sb_count_text((double)counts[SB_COUNT_ATOMICS]).text);
+    printf(" %8s %8s", sb_count_text((double)counts[SB_COUNT_BARRIERS]),
+           sb_count_text((double)counts[SB_COUNT_ATOMICS]));
 }
 
 // The three limits that come nearest, so that a reader sees what a fix would run into next.
@@ -58,8 +58,7 @@ static const char *nearest_limits(const sb_launch_cost *launch) {
             if (!(shown >> b & 1) && (top < 0 || launch->limits_us[b] > launch->limits_us[top]))
                 top = b;
         shown |= 1u << top;
-        sb_join(&text, ", ", "%s %s", sb_bound_text(top),
-                sb_time_text(launch->limits_us[top]).text);
+        sb_join(&text, ", ", "%s %s", sb_bound_text(top), sb_time_text(launch->limits_us[top]));
     }
     return text;
 }
@@ -76,10 +75,10 @@ static bool may_be_underfed(const sb_cost *cost, const sb_launch_cost *launch) {
 
 static void print_launch_note(const sb_cost *cost, const sb_launch_cost *launch) {
     printf("  ");
-    sb_write_escaped(stdout, SB_TERMINAL, launch->name);
-    printf(": %" PRIu64 " block%s of %d threads, estimated %s, bound by %s\n", launch->blocks,
-           sb_plural(launch->blocks), launch->threads,
-           sb_time_text(launch->figures.estimated_us).text, sb_bound_text(launch->figures.bound));
+    fputs(sb_escaped(SB_TERMINAL, launch->name), stdout);
+    printf(": %s of %d threads, estimated %s, bound by %s\n",
+           sb_plural((long)launch->blocks, "block"), launch->threads,
+           sb_time_text(launch->figures.estimated_us), sb_bound_text(launch->figures.bound));
     printf("    nearest limits: %s\n", nearest_limits(launch));
     if (launch->figures.basis == SB_BASIS_SAMPLED)
         printf("    counts scaled from a sample of %" PRIu64 " blocks\n", launch->blocks_run);
@@ -141,7 +140,7 @@ static void print_hottest(const sb_cost *cost, int wanted) {
         print_counts(sb_format("%s:%d", name, lines[i].line->line), NAME_WIDTH,
                      lines[i].line->counts);
         printf("  in ");
-        sb_write_escaped(stdout, SB_TERMINAL, sb_clip(lines[i].launch->name, NAME_WIDTH).text);
+        fputs(sb_escaped(SB_TERMINAL, sb_clip(lines[i].launch->name, NAME_WIDTH)), stdout);
         printf("%s%s\n", i == conflicted ? "; most bank conflicts" : "",
                i == scattered ? "; most wasted sectors" : "");
     }
@@ -152,8 +151,8 @@ void sb_print_launches(const sb_costed_point *point, int n_lines) {
     const sb_cost *cost = &point->cost;
     const int shown = cost->n_launches < MOST_LAUNCHES ? cost->n_launches : MOST_LAUNCHES;
     printf("\n");
-    sb_write_escaped(stdout, SB_TERMINAL, label_of(point->point));
-    printf(": estimated %s\n", sb_time_text(cost->figures.estimated_us).text);
+    fputs(sb_escaped(SB_TERMINAL, label_of(point->point)), stdout);
+    printf(": estimated %s\n", sb_time_text(cost->figures.estimated_us));
     for (int i = 0; i < shown; i++)
         print_launch_note(cost, &cost->launches[i]);
     if (shown < cost->n_launches)
@@ -161,7 +160,7 @@ void sb_print_launches(const sb_costed_point *point, int n_lines) {
     print_counts_heading("launch", NAME_WIDTH);
     printf("\n");
     for (int i = 0; i < shown; i++) {
-        print_counts(sb_clip(cost->launches[i].name, NAME_WIDTH).text, NAME_WIDTH,
+        print_counts(sb_clip(cost->launches[i].name, NAME_WIDTH), NAME_WIDTH,
                      cost->launches[i].figures.counts);
         printf("\n");
     }
@@ -196,14 +195,13 @@ void sb_print_ranking(const sb_costed_point *points, int count) {
         if (!ranked[i]->costed) {
             const sb_error *error = &ranked[i]->error;
             printf(" %s: ", error->cause == SB_DOES_NOT_FIT ? "does not fit" : "no cost");
-            sb_write_escaped(stdout, SB_TERMINAL,
-                             sb_format("%.*s", (int)strcspn(error->message, "\n"), error->message));
+            fputs(sb_escaped(SB_TERMINAL, sb_first_line(error->message)), stdout);
             printf("\n");
             continue;
         }
-        print_padded(sb_time_text(figures->estimated_us).text, 10);
+        print_padded(sb_time_text(figures->estimated_us), 10);
         printf("  %-18s %12s", sb_bound_text(figures->bound),
-               sb_count_text((double)figures->counts[SB_COUNT_INSTRUCTIONS]).text);
+               sb_count_text((double)figures->counts[SB_COUNT_INSTRUCTIONS]));
         print_against_ideal(figures->counts[SB_COUNT_SHARED_PASSES],
                             figures->counts[SB_COUNT_IDEAL_SHARED_PASSES]);
         print_against_ideal(figures->counts[SB_COUNT_GLOBAL_SECTORS],

@@ -12,13 +12,11 @@ const char *sb_bound_text(sb_bound bound) {
     return texts[bound];
 }
 
-sb_word sb_count_text(double count) {
+const char *sb_count_text(double count) {
     if (count < 1e5)
         return sb_number_text(count);
     const char *prefix = "kMGTPE";
     for (count /= 1000; count >= 999.5 && prefix[1]; prefix++)
         count /= 1000;
-    sb_word word;
-    snprintf(word.text, sizeof word.text, "%.3g%c", count, *prefix);
-    return word;
+    return sb_format("%.3g%c", count, *prefix);
 }

@@ -6,6 +6,6 @@
 #include "host/verify/cost/cost.h"
 
 const char *sb_bound_text(sb_bound bound); // to follow "bound by": "shared memory"
-sb_word sb_count_text(double count);       // 4,096 or 12.3M
+const char *sb_count_text(double count);   // 4,096 or 12.3M
 
 #endif

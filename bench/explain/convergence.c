@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bench/common/cli.h"
-#include "bench/common/defaults.h"
+#include "bench/common/flags.h"
 #include "bench/common/statistics.h"
 #include "bench/common/text.h"
 #include "bench/results/fields.h"
@@ -15,22 +15,9 @@
 #include "host/output.h"
 
 enum {
-    DEFAULT_SAMPLES = 4,
-    MAX_SAMPLES = 1024,
-    DEFAULT_MAX_PERMUTATIONS = 1024,
     SEEDS = 3,                  // that each point is measured with
     TRUTH_FACTOR = 8,           // the truth has this many times the pairs of the last point
     LEAST_STRATIFIED_PAIRS = 4, // a smaller budget would be raised
-};
-
-enum {
-    FLAG_MODEL = 256,
-    FLAG_INTO,
-    FLAG_SAMPLES,
-    FLAG_MAX_PERMUTATIONS,
-    FLAG_VARIANT,
-    FLAG_SEED,
-    FLAG_JOBS,
 };
 
 typedef struct {
@@ -52,52 +39,6 @@ typedef struct {
     sb_device *gpu; // or null
     shapbench_result *truth;
 } study;
-
-static const struct argp_option options[] = {
-    {"model", FLAG_MODEL, "DIR", 0, "The model folder", 0},
-    {"into", FLAG_INTO, "FILE", 0, "A results file to add the rows to", 0},
-    {"samples", FLAG_SAMPLES, "N", 0, "Use at most the first N samples (default 4)", 0},
-    {"max-permutations", FLAG_MAX_PERMUTATIONS, "P", 0, "Double the pairs up to P (default 1024)",
-     0},
-    {"variant", FLAG_VARIANT, "NAME", 0, "The kernel (default auto)", 0},
-    {"seed", FLAG_SEED, "N", 0, "The first seed of the orders (default 0)", 0},
-    {"jobs", FLAG_JOBS, "N", 0, "CPU worker threads (default: one for each core)", 0},
-    {0},
-};
-
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    convergence_flags *flags = state->input;
-    switch (key) {
-    case FLAG_MODEL:
-        flags->model = text;
-        break;
-    case FLAG_INTO:
-        flags->into = text;
-        break;
-    case FLAG_SAMPLES:
-        flags->samples = sb_flag_int(state, "--samples", text, 1, MAX_SAMPLES);
-        break;
-    case FLAG_MAX_PERMUTATIONS:
-        flags->max_permutations = sb_flag_int(state, "--max-permutations", text, 1, SB_MAX_SEQ_LEN);
-        break;
-    case FLAG_VARIANT:
-        flags->variant = strcmp(text, "auto") ? sb_flag_variant(state, "--variant", text) : NULL;
-        break;
-    case FLAG_SEED:
-        flags->seed = sb_flag_seed(state, "--seed", text);
-        break;
-    case FLAG_JOBS:
-        flags->settings.jobs = sb_flag_jobs(state, text);
-        break;
-    case ARGP_KEY_END:
-        if (!flags->model)
-            argp_error(state, "--model is missing");
-        break;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
-}
 
 // One run on every sample, as `explain` would make it.
 typedef struct {
@@ -195,8 +136,8 @@ static bool measure(study *s, sb_error *error) {
     if (!estimate(s, SHAPBENCH_LATIN, truth_pairs, s->flags->seed + SEEDS, &latin, error))
         return false;
     s->truth = latin.result;
-    fprintf(stderr, "Measuring %d sample%s with %s on %s, against %d pairs\n", s->workload.samples,
-            sb_plural(s->workload.samples), latin.variant, sb_place_names[latin.device],
+    fprintf(stderr, "Measuring %s with %s on %s, against %d pairs\n",
+            sb_plural(s->workload.samples, "sample"), latin.variant, sb_place_names[latin.device],
             truth_pairs);
     printf("%-12s %7s %14s %15s\n", "sampling", "pairs", "ms a sample", "relative error");
     bool ok = true;
@@ -261,18 +202,27 @@ static bool write_results(study *s, sb_error *error) {
     return sb_results_write(&s->results, error);
 }
 
-static int convergence_main(int argc, char **argv) {
-    static const struct argp parser = {
-        .options = options,
-        .parser = parse_flag,
-        .doc = "Measures the relative L2 error of each --sampling of `explain` against time, for "
-               "`plot` to draw.\vExample:\n"
-               "  shapbench convergence --model DIR --into results/latest.json",
+static int convergence_main(void) {
+    convergence_flags flags = {
+        .samples = 4, .max_permutations = 1024, .settings = {.threads = SB_DEFAULT_THREADS}};
+    const char *variant = "auto";
+    const sb_flag table[] = {
+        {"model", "DIR", "The model folder", sb_read_text, .to = &flags.model},
+        {"into", "FILE", "A results file to add the rows to", sb_read_text, .to = &flags.into},
+        {"samples", "N", "Use at most the first N samples (default %d)", sb_read_int,
+         &flags.samples, .range = {1, 1024}},
+        {"max-permutations", "P", "Double the pairs up to P (default %d)", sb_read_int,
+         &flags.max_permutations, .range = {1, SB_MAX_SEQ_LEN}},
+        {"variant", "NAME", "The kernel (default auto)", sb_read_text, .to = &variant},
+        {"seed", "N", "The first seed of the orders (default 0)", sb_read_seed, .to = &flags.seed},
+        {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_jobs,
+         .to = &flags.settings.jobs},
     };
-    convergence_flags flags = {.samples = DEFAULT_SAMPLES,
-                               .max_permutations = DEFAULT_MAX_PERMUTATIONS,
-                               .settings = {.threads = SB_DEFAULT_THREADS}};
-    argp_parse(&parser, argc, argv, 0, NULL, &flags);
+    sb_add_flags(table);
+    sb_parse_flags();
+    flags.variant = strcmp(variant, "auto") ? sb_variant_in("--variant", variant) : NULL;
+    if (!flags.model)
+        sb_misuse("--model is missing");
     study s = {.flags = &flags};
     sb_error error;
     const bool ok = (!flags.into || read_results(&s, &error)) && prepare(&s, &error) &&
@@ -286,5 +236,8 @@ static int convergence_main(int argc, char **argv) {
     return ok ? SB_EXIT_OK : sb_report(&error);
 }
 
-const sb_command sb_command_convergence = {"convergence", "Error against time, for each sampling",
-                                           convergence_main};
+const sb_command sb_command_convergence = {
+    "convergence", "Error against time, for each sampling", convergence_main,
+    .help = "Measures the relative L2 error of each --sampling of `explain` against time, for "
+            "`plot` to draw.\vExample:\n"
+            "  shapbench convergence --model DIR --into results/latest.json"};

@@ -58,9 +58,8 @@ static bool open_gpu(session *s, sb_request *walks, sb_error *error) {
     const sb_variant *variant = s->flags.variant;
     const char *name = s->flags.input.device;
     const bool cuda = strcmp(name, "cuda") == 0;
-    sb_gpu emulated;
-    if (!sb_gpu_named(SB_DEFAULT_ARCH, &emulated, error) ||
-        !sb_kernels_build(name, &emulated, false, error))
+    const sb_gpu emulated = sb_default_gpu();
+    if (!sb_kernels_build(name, &emulated, false, error))
         return false;
     walks->gpu_only = variant ? variant->gpu : strcmp(name, "auto") != 0;
     if (walks->gpu_only)
@@ -108,8 +107,8 @@ static void announce(const session *s) {
     if (walks && method->pairs != method->asked_pairs && !s->inputs.dataset.ragged)
         fprintf(stderr, "Rounded %d pairs up to %d: a whole Latin square has %d orders\n",
                 method->asked_pairs, method->pairs, s->inputs.dataset.seq_len);
-    fprintf(stderr, "Explaining %d sample%s with %s%s on %s (%s)\n", s->inputs.samples,
-            sb_plural(s->inputs.samples), method->variant,
+    fprintf(stderr, "Explaining %s with %s%s on %s (%s)\n", sb_plural(s->inputs.samples, "sample"),
+            method->variant,
             !walks             ? " sampling"
             : s->flags.variant ? ""
                                : ", chosen by --variant auto,",
@@ -229,15 +228,15 @@ static bool finish(session *s, sb_error *error) {
             "before --max-error %g was met; --max-permutations raises the cap",
             s->unconverged, s->explained, method->max_permutations, stratified ? "' worth" : "",
             method->max_error);
-    fprintf(stderr, "Wrote %d sample%s to %s\n", s->explained, sb_plural(s->explained),
+    fprintf(stderr, "Wrote %s to %s\n", sb_plural(s->explained, "sample"),
             sb_is_standard_output(destinations->path) ? "standard output" : destinations->path);
     return true;
 }
 
-static int explain_main(int argc, char **argv) {
+static int explain_main(void) {
     session s = {0};
     sb_error error;
-    sb_explain_flags_parse(argc, argv, &s.flags);
+    sb_explain_flags_parse(&s.flags);
     bool ok = prepare(&s, &error);
     while (ok && s.explained < s.inputs.samples && !sb_destinations_failed(&s.destinations))
         ok = explain_batch(&s, &error);
@@ -252,4 +251,11 @@ static int explain_main(int argc, char **argv) {
     return ok ? SB_EXIT_OK : sb_report(&error);
 }
 
-const sb_command sb_command_explain = {"explain", "Attributions for real input", explain_main};
+const sb_command sb_command_explain = {
+    "explain", "Attributions for real input", explain_main,
+    .help = "Attributes a model's output to the tokens of its input, and says how far to trust "
+            "the values.\vExamples:\n"
+            "  shapbench explain --model DIR --sampling stratified --out review.html\n"
+            "  shapbench explain --model DIR --sample all --target predicted \\\n"
+            "      --output probability --words words.csv --overall words.svg\n"
+            "  shapbench explain --weights W.txt --dataset D.txt --embeddings E.txt --out -"};

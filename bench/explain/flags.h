@@ -8,13 +8,13 @@ typedef struct {
     sb_input_flags input;
     shapbench_settings settings;
     bool sampling_settled; // otherwise the model decides: independent walks if they can express it
-    const char *variant_name;
+
     const sb_variant *variant;           // null for auto
     const char *paths[SB_FILES_WRITTEN]; // null unless given
     int print;
 } sb_explain_flags;
 
 // Exits with status 2 on a bad one.
-void sb_explain_flags_parse(int argc, char **argv, sb_explain_flags *flags);
+void sb_explain_flags_parse(sb_explain_flags *flags);
 
 #endif

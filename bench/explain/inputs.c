@@ -1,168 +1,83 @@
 #include "bench/explain/inputs.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "bench/common/defaults.h"
+#include "bench/kernel/kernels.h"
 #include "host/library/internal.h"
 
 enum { DEFAULT_VOCAB_SIZE = 30522 };
 
-enum {
-    FLAG_MODEL = 0x4000,
-    FLAG_WEIGHTS,
-    FLAG_DATASET,
-    FLAG_VOCAB_SIZE,
-    FLAG_EMBEDDINGS,
-    FLAG_ACTIVATION,
-    FLAG_PAD_ID,
-    FLAG_SAMPLE,
-    FLAG_TARGET,
-    FLAG_SEED,
-    FLAG_N_PERMUTATIONS,
-    FLAG_PERMUTATIONS,
-    FLAG_THREADS,
-    FLAG_TILE,
-    FLAG_JOBS,
-    FLAG_DEVICE,
-};
-
-static const struct argp_option options[] = {
-    {NULL, 0, NULL, 0, "The model:", 1},
-    {"model", FLAG_MODEL, "DIR", 0, "A model folder", 0},
-    {"weights", FLAG_WEIGHTS, "FILE", 0, "The layers, in place of --model; needs --dataset", 0},
-    {"dataset", FLAG_DATASET, "FILE", 0, "The samples; with --model, in place of its own", 0},
-    {"embeddings", FLAG_EMBEDDINGS, "FILE", 0, "With --weights: makes the model pooled", 0},
-    {"vocab-size", FLAG_VOCAB_SIZE, "N", 0, "With --weights: a positional model's (default 30522)",
-     0},
-    {"activation", FLAG_ACTIVATION, "NAME", 0,
-     "identity or relu (default: the folder's, else relu if pooled and identity if not)", 0},
-    {"pad-id", FLAG_PAD_ID, "ID", 0, "The padding token (default: the folder's, else 0)", 0},
-    {NULL, 0, NULL, 0, "The question:", 2},
-    {"sample", FLAG_SAMPLE, "N", 0,
-     "The row, from 0 (default 0); explain also takes a list such as 0-5,9, or 'all'", 0},
-    {"target", FLAG_TARGET, "N", 0,
-     "The model's output, from 0 (default 0); explain also takes a class's name, 'predicted' or "
-     "'all'",
-     0},
-    {"n-permutations", FLAG_N_PERMUTATIONS, "P", 0,
-     "Pairs of walks" SB_DEFAULT_IS(SB_DEFAULT_PERMUTATIONS), 0},
-    {"npermutations", 0, NULL, OPTION_ALIAS, NULL, 0},
-    {"seed", FLAG_SEED, "N", 0, "The seed of the orders (default 0)", 0},
-    {"permutations", FLAG_PERMUTATIONS, "FILE", 0, "Walk these orders instead of the seed's", 0},
-    {NULL, 0, NULL, 0, "Where it runs:", 3},
-    {"device", FLAG_DEVICE, "NAME", 0, "For GPU variants: auto, cuda, emu or ptx (default auto)",
-     0},
-    {"threads", FLAG_THREADS, "N", 0,
-     "Threads a block, for GPU variants" SB_DEFAULT_IS(SB_DEFAULT_THREADS), 0},
-    {"tile", FLAG_TILE, "N", 0, "A GPU variant's tile size (default: it chooses)", 0},
-    {"jobs", FLAG_JOBS, "N", 0, "CPU worker threads (default: one for each core)", 0},
-    {0},
-};
-
-static const char *path_flag(struct argp_state *state, const char *flag, const char *text) {
-    if (!*text || strlen(text) >= PATH_MAX)
-        argp_error(state, "%s takes a path, but this one is %s", flag,
-                   *text ? "too long" : "empty");
-    return text;
-}
-
-static void check_combination(struct argp_state *state, const sb_input_flags *flags) {
-    if (flags->model && (flags->weights || flags->embeddings || flags->vocab_size >= 0))
-        argp_error(state, "--model cannot go with --weights, --embeddings or --vocab-size");
-    if (!flags->model && sb_input_names_model(flags) && !(flags->weights && flags->dataset))
-        argp_error(state, "%s is missing: give --model, or both --weights and --dataset",
-                   flags->weights ? "--dataset" : "--weights");
-}
-
-static void parse_target(struct argp_state *state, const char *text, sb_input_flags *flags) {
+static void read_target(const sb_flag *flag, char *text) {
+    sb_input_flags *flags = flag->to;
     char *end;
     strtod(text, &end);
     const bool numeric = !*end && !isalpha((unsigned char)*text); // "nan" is a name
-    flags->target = numeric ? sb_flag_int(state, "--target", text, 0, SB_MAX_WIDTH - 1)
+    flags->target = numeric ? sb_int_in("--target", text, 0, SB_MAX_WIDTH - 1)
                     : strcmp(text, "predicted") == 0 ? SHAPBENCH_PREDICTED
                     : strcmp(text, "all") == 0       ? SHAPBENCH_ALL
                                                      : 0;
     flags->target_name = numeric || flags->target ? NULL : text;
-    flags->target_given = true;
 }
 
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
+void sb_parse_with_inputs(sb_input_flags *f) {
     static const char *const activations[] = {"identity", "relu", NULL};
-    sb_input_flags *flags = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        *flags = (sb_input_flags){.vocab_size = -1,
-                                  .activation = -1,
-                                  .pad_id = -1,
-                                  .rows = {.count = 1},
-                                  .n_permutations = SB_DEFAULT_PERMUTATIONS,
-                                  .settings = {.threads = SB_DEFAULT_THREADS},
-                                  .device = "auto"};
-        break;
-    case FLAG_MODEL:
-        flags->model = path_flag(state, "--model", text);
-        break;
-    case FLAG_WEIGHTS:
-        flags->weights = path_flag(state, "--weights", text);
-        break;
-    case FLAG_DATASET:
-        flags->dataset = path_flag(state, "--dataset", text);
-        break;
-    case FLAG_EMBEDDINGS:
-        flags->embeddings = path_flag(state, "--embeddings", text);
-        break;
-    case FLAG_PERMUTATIONS:
-        flags->permutations = path_flag(state, "--permutations", text);
-        break;
-    case FLAG_VOCAB_SIZE:
-        flags->vocab_size = sb_flag_int(state, "--vocab-size", text, 1, INT_MAX);
-        break;
-    case FLAG_ACTIVATION:
-        flags->activation = sb_flag_choice(state, "--activation", text, activations);
-        break;
-    case FLAG_PAD_ID:
-        flags->pad_id = sb_flag_int(state, "--pad-id", text, 0, INT_MAX);
-        break;
-    case FLAG_SAMPLE:
-        flags->rows = sb_flag_sample_rows(state, text);
-        flags->sample = sb_next_sample_row(&flags->rows, 0);
-        break;
-    case FLAG_TARGET:
-        parse_target(state, text, flags);
-        break;
-    case FLAG_SEED:
-        flags->seed = sb_flag_seed(state, "--seed", text);
-        break;
-    case FLAG_N_PERMUTATIONS:
-        flags->n_permutations =
-            sb_flag_int(state, "--n-permutations", text, 1, SB_MAX_PERMUTATIONS);
-        flags->n_permutations_given = true;
-        break;
-    case FLAG_THREADS:
-        flags->settings.threads = sb_flag_threads(state, text);
-        flags->threads_given = true;
-        break;
-    case FLAG_TILE:
-        flags->settings.tile = sb_flag_int(state, "--tile", text, 0, INT_MAX);
-        break;
-    case FLAG_JOBS:
-        flags->settings.jobs = sb_flag_jobs(state, text);
-        break;
-    case FLAG_DEVICE:
-        flags->device = sb_flag_device(state, text);
-        break;
-    case ARGP_KEY_END:
-        check_combination(state, flags);
-        break;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-    return 0;
+    *f = (sb_input_flags){.vocab_size = -1,
+                          .activation = -1,
+                          .pad_id = -1,
+                          .n_permutations = SB_DEFAULT_PERMUTATIONS,
+                          .settings = {.threads = SB_DEFAULT_THREADS},
+                          .device = "auto"};
+    SB_PUSH(f->rows.ranges); // row 0
+    const sb_flag flags[] = {
+        {.help = "The model:", .group = 1},
+        {"model", "DIR", "A model folder", sb_read_path, .to = &f->model},
+        {"weights", "FILE", "The layers, in place of --model; needs --dataset", sb_read_path,
+         &f->weights, .aliases = "w"},
+        {"dataset", "FILE", "The samples; with --model, in place of its own", sb_read_path,
+         .to = &f->dataset},
+        {"embeddings", "FILE", "With --weights: makes the model pooled", sb_read_path,
+         &f->embeddings, .aliases = "e"},
+        {"vocab-size", "N",
+         sb_format("With --weights: a positional model's (default %d)", DEFAULT_VOCAB_SIZE),
+         sb_read_int, &f->vocab_size, .range = {1, INT_MAX}},
+        {"activation", "NAME",
+         "identity or relu (default: the folder's, else relu if pooled and identity if not)",
+         sb_read_choice, &f->activation, .choices = activations},
+        {"pad-id", "ID", "The padding token (default: the folder's, else 0)", sb_read_int,
+         &f->pad_id, .range = {0, INT_MAX}},
+        {.help = "The question:", .group = 2},
+        {"sample", "N",
+         "The row, from 0 (default 0); explain also takes a list such as 0-5,9, or 'all'",
+         sb_read_sample_rows, .to = &f->rows},
+        {"target", "N",
+         "The model's output, from 0 (default 0); explain also takes a class's name, 'predicted' "
+         "or 'all'",
+         read_target, f, .given = &f->target_given},
+        {"n-permutations", "P", "Pairs of walks (default %d). Also --npermutations", sb_read_int,
+         &f->n_permutations, .range = {1, SB_MAX_PERMUTATIONS}, .given = &f->n_permutations_given,
+         .aliases = "npermutations n"},
+        {"seed", "N", "The seed of the orders (default 0)", sb_read_seed, .to = &f->seed},
+        {"permutations", "FILE", "Walk these orders instead of the seed's", sb_read_path,
+         .to = &f->permutations},
+        {.help = "Where it runs:", .group = 3},
+        {"device", "NAME", "For GPU variants: auto, cuda, emu or ptx (default auto)",
+         sb_read_device, &f->device, .aliases = "de"},
+        {"threads", "N", "Threads a block, for GPU variants (default %d)", sb_read_threads,
+         &f->settings.threads, .given = &f->threads_given},
+        {"tile", "N", "A GPU variant's tile size (default: it chooses)", sb_read_int,
+         &f->settings.tile, .range = {0, INT_MAX}},
+        {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_jobs,
+         .to = &f->settings.jobs},
+    };
+    sb_add_flags(flags);
+    sb_parse_with_kernels();
+    f->sample = sb_next_sample_row(&f->rows, 0);
+    if (f->model && (f->weights || f->embeddings || f->vocab_size >= 0))
+        sb_misuse("--model cannot go with --weights, --embeddings or --vocab-size");
+    if (!f->model && sb_input_names_model(f) && !(f->weights && f->dataset))
+        sb_misuse("%s is missing: give --model, or both --weights and --dataset",
+                  f->weights ? "--dataset" : "--weights");
 }
-
-const struct argp sb_input_parser = {.options = options, .parser = parse_flag};
 
 bool sb_input_names_model(const sb_input_flags *flags) {
     return flags->model || flags->weights || flags->dataset || flags->embeddings ||
@@ -206,11 +121,11 @@ static bool open_samples(const sb_input_flags *flags, sb_inputs *inputs, sb_erro
     if (!sb_dataset_open(&inputs->dataset, files->dataset, inputs->network, error))
         return false;
     const int rows = inputs->dataset.samples;
-    for (int i = 0; !flags->rows.all && i < flags->rows.count; i++)
-        if (flags->rows.last[i] >= rows)
+    SB_EACH (range, flags->rows.ranges)
+        if (range->last >= rows)
             return sb_fail(error, SB_BAD_INPUT,
-                           "--sample %d is out of range: %s has samples 0 to %d",
-                           flags->rows.last[i], files->dataset, rows - 1);
+                           "--sample %d is out of range: %s has samples 0 to %d", range->last,
+                           files->dataset, rows - 1);
     for (int row = flags->sample; row < rows; row = sb_next_sample_row(&flags->rows, row + 1))
         inputs->samples++;
     return sb_texts_open(&inputs->texts, files->dataset, inputs->network->pad_id, error);

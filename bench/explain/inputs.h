@@ -2,8 +2,6 @@
 #ifndef SB_BENCH_EXPLAIN_INPUTS_H
 #define SB_BENCH_EXPLAIN_INPUTS_H
 
-#include <argp.h>
-
 #include "bench/explain/rows.h"
 #include "host/model/files/texts.h"
 #include "host/runtime/run.h"
@@ -22,9 +20,8 @@ typedef struct {
     const char *device;   // as host/verify/devices.h names them
 } sb_input_flags;
 
-// A child parser. At ARGP_KEY_INIT the parent points its child_inputs entry at an sb_input_flags,
-// which this fills with the defaults and then the flags. Its keys are from 0x4000 up.
-extern const struct argp sb_input_parser;
+// sb_parse_with_kernels, with these flags too.
+void sb_parse_with_inputs(sb_input_flags *flags);
 
 // Whether any flag named a model's files.
 bool sb_input_names_model(const sb_input_flags *flags);

@@ -24,9 +24,9 @@ void sb_range_add(sb_range *range, double value) {
 }
 
 static void add_tick(sb_figure *figure, const char *axis, double at, sb_scale scale) {
-    const sb_word word = scale == SB_LOG_TIME ? sb_time_text(at) : sb_number_text(at);
+    const char *word = scale == SB_LOG_TIME ? sb_time_text(at) : sb_number_text(at);
     sb_put(figure, sb_format("%s_ticks.at", axis), at);
-    sb_put(figure, sb_format("%s_ticks.text", axis), word.text);
+    sb_put(figure, sb_format("%s_ticks.text", axis), word);
 }
 
 static void add_even_ticks(sb_figure *figure, const char *axis, sb_range range, sb_scale scale) {
@@ -114,7 +114,7 @@ sb_gpu sb_modelled_gpu_of(const sb_results *results, const sb_result *point) {
     sb_error unknown;
     sb_gpu_named(sb_format("sm_%d", point->cost->arch), &gpu, &unknown);
     if (*context->gpu)
-        snprintf(gpu.name, sizeof gpu.name, "%s", sb_clip(context->gpu, 23).text);
+        snprintf(gpu.name, sizeof gpu.name, "%s", sb_clip(context->gpu, 23));
     gpu.sms = context->sms ? context->sms : gpu.sms;
     return gpu;
 }
@@ -135,8 +135,7 @@ void sb_figure_credit_as(sb_figure *figure, const char *tag, const sb_results *r
     const sb_context *context = sb_context_of(results, point->file);
     const char *credit = tag;
     if (source == SB_MEASURED) {
-        sb_append(&credit, "Measured on %s",
-                  sb_hardware_text(results, point->file, point->gpu).text);
+        sb_append(&credit, "Measured on %s", sb_hardware_text(results, point->file, point->gpu));
         if (point->jobs && !point->gpu)
             sb_append(&credit, " with --jobs %d", point->jobs);
         figure->doubtful |= point->doubtful;
@@ -145,22 +144,22 @@ void sb_figure_credit_as(sb_figure *figure, const char *tag, const sb_results *r
                   source == SB_ESTIMATED ? "Estimated, not timed," : "Counted in the PTX",
                   sb_modelled_text(results, point));
         if (*context->nvcc)
-            sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16).text);
+            sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16));
         figure->estimated |= source == SB_ESTIMATED;
     } else if (source == SB_CALCULATED) {
-        sb_append(&credit, "Calculated for %s", sb_clip(context->arch, 16).text);
+        sb_append(&credit, "Calculated for %s", sb_clip(context->arch, 16));
         if (*context->gpu)
-            sb_append(&credit, " (%s)", sb_hardware_text(results, point->file, true).text);
+            sb_append(&credit, " (%s)", sb_hardware_text(results, point->file, true));
         if (*context->nvcc)
-            sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16).text);
+            sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16));
     } else {
         sb_append(&credit, "Counted by the emulator for sm_90: the source, not the hardware");
     }
     if (*context->commit)
-        sb_append(&credit, "; commit %s", sb_clip(context->commit, 20).text);
+        sb_append(&credit, "; commit %s", sb_clip(context->commit, 20));
     sb_append(&credit, ".");
 
-    sb_place_of(&figure->credits, credit);
+    sb_index_of(&figure->credits, credit);
     const char **credits = figure->credits.items;
     for (int i = figure->credits.count - 1; i > 0 && strcmp(credits[i - 1], credits[i]) > 0; i--) {
         credits[i] = credits[i - 1];

@@ -12,7 +12,7 @@
 static void write_value(FILE *stream, sb_figure_value value) {
     const double number = value.number;
     if (value.text)
-        sb_write_escaped(stream, SB_GNUPLOT, value.text);
+        fputs(sb_escaped(SB_GNUPLOT, value.text), stream);
     else if (!isfinite(number))
         fputs("NaN", stream);
     else

@@ -3,19 +3,17 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "bench/common/cli.h"
 #include "bench/common/worker.h"
 #include "bench/kernel/kernels.h"
 #include "bench/kernel/tools.h"
 
-enum { FLAG_KERNEL = 0x6100, FLAG_DEFINE, FLAG_NVCC, FLAG_TOLERANCE };
 enum { MAX_NAME = 48 };
 
 #define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 typedef struct {
     const char *name;
-    sb_text_list values;
+    sb_lines values;
 } axis;
 
 static sb_lines files, nvcc_flags;
@@ -30,43 +28,41 @@ static bool is_plain(const char *word, const char *allowed) {
     return *word && !word[strspn(word, allowed)] && strlen(word) <= MAX_NAME;
 }
 
-static void add_axis(struct argp_state *state, char *text) {
+static void read_define(const sb_flag *flag, char *text) {
+    (void)flag;
     static const char *const taken[] = {"seq_len", "n_permutations", "threads", "samples", "tile"};
     const char *name = strsep(&text, "=");
     if (!text || !is_plain(name, IDENTIFIER) || isdigit((unsigned char)*name))
-        argp_error(state, "--define takes NAME=A,B,C, where NAME is a macro's name");
+        sb_misuse("--define takes NAME=A,B,C, where NAME is a macro's name");
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         if (strcmp(name, taken[i]) == 0)
-            argp_error(state, "--define %s: points already have an axis of that name", name);
+            sb_misuse("--define %s: points already have an axis of that name", name);
     SB_EACH (earlier, axes)
         if (strcmp(earlier->name, name) == 0)
-            argp_error(state, "--define %s is given twice; list its values once, as %s=A,B", name,
-                       name);
+            sb_misuse("--define %s is given twice; list its values once, as %s=A,B", name, name);
     if (axes.count == SB_MAX_DEFINES)
-        argp_error(state, "--define may be given at most %d times", SB_MAX_DEFINES);
-    const sb_text_list values = sb_flag_texts(state, "--define", text);
+        sb_misuse("--define may be given at most %d times", SB_MAX_DEFINES);
+    const sb_lines values = sb_items_in("--define", text);
     for (int i = 0; i < values.count; i++)
-        if (!is_plain(values.values[i], IDENTIFIER ".+-"))
-            argp_error(state,
-                       "--define %s: a value is up to %d letters, digits and _.+-, not '%s'; "
-                       "--nvcc-flag -D%s=... takes any one value",
-                       name, MAX_NAME, values.values[i], name);
+        if (!is_plain(values.items[i], IDENTIFIER ".+-"))
+            sb_misuse("--define %s: a value is up to %d letters, digits and _.+-, not '%s'; "
+                      "--nvcc-flag -D%s=... takes any one value",
+                      name, MAX_NAME, values.items[i], name);
     *SB_PUSH(axes) = (axis){name, values};
 }
 
-static const char *variant_name(struct argp_state *state, const char *file) {
+static const char *variant_name(const char *file) {
     const char *base = basename(file), *dot = strrchr(base, '.');
     char *name = (char *)sb_format("%.*s", (int)(dot ? dot - base : (long)strlen(base)), base);
     for (char *c = name; (c = strchr(c, '_'));)
         *c = '-';
     sb_error ignored;
     if (!is_plain(name, IDENTIFIER ".+-") || !isalnum((unsigned char)*name))
-        argp_error(state,
-                   "--kernel %s: the file names the variant, so give it a name of up to %d "
-                   "letters, digits and _.+-",
-                   file, MAX_NAME);
+        sb_misuse("--kernel %s: the file names the variant, so give it a name of up to %d "
+                  "letters, digits and _.+-",
+                  file, MAX_NAME);
     if (sb_variant_named(name, &ignored) || strcmp(name, "all") == 0)
-        argp_error(state, "--kernel %s: the name '%s' is taken; rename the file", file, name);
+        sb_misuse("--kernel %s: the name '%s' is taken; rename the file", file, name);
     return name;
 }
 
@@ -77,11 +73,11 @@ static void add_build(const char *file, const char *name, int number, int count)
     build->variant = (sb_variant){.name = name, .gpu = true, .outside = outside};
     *outside = (sb_outside){.file = file,
                             .label = name,
-                            .flags = sb_format("--kernel %s", sb_shell_quote(file).text),
+                            .flags = sb_format("--kernel %s", sb_shell_quote(file)),
                             .tolerance = tolerance};
     SB_EACH (a, axes) {
         count /= a->values.count;
-        const char *value = a->values.values[number / count % a->values.count];
+        const char *value = a->values.items[number / count % a->values.count];
         outside->defines[outside->n_defines++] = (sb_define){a->name, value};
         sb_append(&outside->label, "/%s:%s", a->name, value);
         sb_append(&outside->flags, " --define %s=%s", a->name, value);
@@ -89,65 +85,59 @@ static void add_build(const char *file, const char *name, int number, int count)
     }
     sb_add_words(&build->nvcc_flags, nvcc_flags);
     SB_EACH (flag, nvcc_flags)
-        sb_append(&outside->flags, " --nvcc-flag %s", sb_shell_quote(*flag).text);
+        sb_append(&outside->flags, " --nvcc-flag %s", sb_shell_quote(*flag));
     if (tolerance_text)
-        sb_append(&outside->flags, " --tolerance %s", sb_shell_quote(tolerance_text).text);
+        sb_append(&outside->flags, " --tolerance %s", sb_shell_quote(tolerance_text));
     *SB_PUSH(sb_wanted_builds) = build; // NOLINT(bugprone-sizeof-expression)
     sb_variant_add(&build->variant);
 }
 
-static void add_builds(struct argp_state *state) {
+static void add_builds(void) {
     if (!files.count && (axes.count || nvcc_flags.count || tolerance_text))
-        argp_error(state,
-                   "--define, --nvcc-flag and --tolerance apply to --kernel, which is missing");
+        sb_misuse("--define, --nvcc-flag and --tolerance apply to --kernel, which is missing");
     double each = 1;
     SB_EACH (a, axes)
         each *= a->values.count;
     const int room = SB_MAX_VARIANTS - sb_variant_count();
     if (each * files.count > room)
-        argp_error(state, "--kernel and --define ask for %.0f builds; the most is %d",
-                   each * files.count, room);
+        sb_misuse("--kernel and --define ask for %.0f builds; the most is %d", each * files.count,
+                  room);
     SB_EACH (file, files) {
         sb_error error;
         // A worker has its builds already, and the file may have gone since.
         if (!sb_is_worker() && !sb_source_check(*file, &error))
-            argp_failure(state, SB_EXIT_USAGE, 0, "--kernel: %s", error.message);
-        const char *name = variant_name(state, *file);
+            sb_misuse("--kernel: %s", error.message);
+        const char *name = variant_name(*file);
         for (int number = 0; number < (int)each; number++)
             add_build(*file, name, number, (int)each);
     }
 }
 
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    switch (key) {
-    case FLAG_KERNEL:
-        sb_place_of(&files, text);
-        return 0;
-    case FLAG_DEFINE:
-        add_axis(state, text);
-        return 0;
-    case FLAG_NVCC:
+static void read_word(const sb_flag *flag, char *text) {
+    if (flag->to == &files)
+        sb_add_if_new(&files, text);
+    else
         *SB_PUSH(nvcc_flags) = text;
-        return 0;
-    case FLAG_TOLERANCE:
-        tolerance = sb_flag_real(state, "--tolerance", tolerance_text = text, 1e-9, 0.5);
-        return 0;
-    case ARGP_KEY_END:
-        add_builds(state);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
 }
 
-static const struct argp_option flags[] = {
-    {NULL, 0, NULL, 0, "Kernels outside the tree:", 20},
-    {"kernel", FLAG_KERNEL, "FILE.cu", 0, "A variant named after the file; may be repeated", 0},
-    {"define", FLAG_DEFINE, "NAME=LIST", 0, "A build for each value of a macro; may be repeated",
-     0},
-    {"nvcc-flag", FLAG_NVCC, "FLAG", 0, "One word for nvcc; may be repeated", 0},
-    {"tolerance", FLAG_TOLERANCE, "X", 0, "Their relative tolerance, in place of 1e-4", 0},
-    {0},
-};
+static void read_tolerance(const sb_flag *flag, char *text) {
+    tolerance_text = text;
+    sb_read_real(flag, text);
+}
 
-const struct argp sb_kernel_parser = {.options = flags, .parser = parse_flag};
+sb_lines sb_parse_with_kernels(void) {
+    const sb_flag flags[] = {
+        {.help = "Kernels outside the tree:", .group = 20},
+        {"kernel", "FILE.cu", "A variant named after the file; may be repeated", read_word,
+         .to = &files},
+        {"define", "NAME=LIST", "A build for each value of a macro; may be repeated",
+         .read = read_define},
+        {"nvcc-flag", "FLAG", "One word for nvcc; may be repeated", read_word, .to = &nvcc_flags},
+        {"tolerance", "X", "Their relative tolerance, in place of 1e-4", read_tolerance, &tolerance,
+         .range = {1e-9, 0.5}},
+    };
+    sb_add_flags(flags);
+    const sb_lines operands = sb_parse_flags();
+    add_builds();
+    return operands;
+}

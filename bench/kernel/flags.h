@@ -1,4 +1,4 @@
-// What sb_kernel_parser leaves for sb_kernels_build.
+// What sb_parse_with_kernels leaves for sb_kernels_build.
 #ifndef SB_BENCH_KERNEL_FLAGS_H
 #define SB_BENCH_KERNEL_FLAGS_H
 

@@ -2,14 +2,12 @@
 #ifndef SB_BENCH_KERNEL_KERNELS_H
 #define SB_BENCH_KERNEL_KERNELS_H
 
-#include <argp.h>
+#include "bench/common/flags.h"
 
-#include "host/runtime/variants.h"
-
-// A child parser that takes no input. At ARGP_KEY_END, which a child gets before its parent, it
-// adds a variant for each file and each combination of --define's values. So a parent keeps the
-// text of --variant, and looks it up at its own ARGP_KEY_END.
-extern const struct argp sb_kernel_parser;
+// sb_parse_flags, with these four flags too. It adds a variant for each file and each combination
+// of
+// --define's values, so a command looks its --variant up only afterwards.
+sb_lines sb_parse_with_kernels(void);
 
 // Builds those variants, or finds them in the cache. Supervisors and workers both call it, after
 // parsing and before any use of a variant but its name; with no --kernel it does nothing. They are

@@ -8,8 +8,6 @@
 #include "bench/kernel/tools.h"
 #include "bench/sweep/grid.h"
 
-enum { FLAG_OUT = 256, FLAG_DRY_RUN };
-
 static const char inside_variable[] = "SHAPBENCH_UNDER_NCU";
 
 typedef struct {
@@ -19,31 +17,15 @@ typedef struct {
     sb_lines ncu_flags;
 } options;
 
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    options *o = state->input;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &o->axes;
-    else if (key == FLAG_OUT)
-        o->out = text;
-    else if (key == FLAG_DRY_RUN)
-        o->dry_run = true;
-    else if (key == ARGP_KEY_ARG)
-        *SB_PUSH(o->ncu_flags) = text;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
-
 // With a --kernel and no --variant, that kernel is the one meant.
 static bool find_point(options *o, sb_grid *grid, sb_error *error) {
-    sb_int_list *variants = &o->axes.variants, own = {0};
+    sb_ints *variants = &o->axes.variants, own = {0};
     for (int i = 0; !o->axes.variant_text && i < variants->count; i++)
-        if (sb_variant_at(variants->values[i])->outside)
-            own.values[own.count++] = variants->values[i];
+        if (sb_variant_at(variants->items[i])->outside)
+            *SB_PUSH(own) = variants->items[i];
     if (own.count)
         *variants = own;
-    if (!sb_keep_gpu_variants(&o->axes, "launches", error) ||
-        !sb_grid_make(&o->axes, NULL, grid, error))
+    if (!sb_keep_gpu_variants(&o->axes, "launches", error) || !sb_grid_make(&o->axes, grid, error))
         return false;
     return grid->n_points == 1 ||
            sb_fail(error, SB_BAD_INPUT,
@@ -102,7 +84,7 @@ static int start(const options *o, sb_lines line) {
     if (o->dry_run) {
         printf("%s=1", inside_variable);
         SB_EACH (word, line)
-            printf(" %s", sb_shell_quote(*word).text);
+            printf(" %s", sb_shell_quote(*word));
         putchar('\n');
         return SB_EXIT_OK;
     }
@@ -114,23 +96,16 @@ static int start(const options *o, sb_lines line) {
     return SB_EXIT_USAGE;
 }
 
-static int ncu_main(int argc, char **argv) {
-    static const struct argp_option flags[] = {
-        {"out", FLAG_OUT, "FILE", 0, "Save the report as FILE.ncu-rep, rather than print it", 0},
-        {"dry-run", FLAG_DRY_RUN, NULL, 0, "Print ncu's command line, for --arch; needs no GPU", 0},
-        {0}};
-    static const struct argp_child children[] = {{&sb_axes_parser, 0, NULL, 0}, {0}};
-    static const struct argp parser = {
-        .options = flags,
-        .parser = parse_flag,
-        .children = children,
-        .args_doc = "[-- NCU_FLAG...]",
-        .doc = "Profiles the main launch of one point with Nsight Compute, and nothing else. "
-               "NCU_FLAGs replace --set full --import-source yes.\v"
-               "Example:\n  shapbench ncu --variant tiled --seq-len 128 --out tiled",
-    };
+static int ncu_main(void) {
     options o = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &o);
+    const sb_flag flags[] = {
+        {"out", "FILE", "Save the report as FILE.ncu-rep, rather than print it", sb_read_text,
+         .to = &o.out},
+        {"dry-run", NULL, "Print ncu's command line, for --arch; needs no GPU", sb_read_on,
+         .to = &o.dry_run},
+    };
+    sb_add_flags(flags);
+    o.ncu_flags = sb_parse_with_axes(&o.axes);
     const bool inside = getenv(inside_variable) && !o.dry_run;
 
     sb_error error;
@@ -151,5 +126,9 @@ static int ncu_main(int argc, char **argv) {
     return !ok ? sb_report(&error) : inside ? SB_EXIT_OK : start(&o, line);
 }
 
-const sb_command sb_command_ncu = {"ncu", "One point's main launch, under Nsight Compute",
-                                   ncu_main};
+const sb_command sb_command_ncu = {
+    "ncu", "One point's main launch, under Nsight Compute", ncu_main,
+    "Profiles the main launch of one point with Nsight Compute, and nothing else. "
+    "NCU_FLAGs replace --set full --import-source yes.\v"
+    "Example:\n  shapbench ncu --variant tiled --seq-len 128 --out tiled",
+    "[-- NCU_FLAG...]"};

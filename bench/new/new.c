@@ -3,19 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "bench/common/cli.h"
+#include "bench/common/flags.h"
 #include "bench/kernel/embedded.h"
 #include "bench/kernel/tools.h"
-
-static error_t parse_folder(int key, char *text, struct argp_state *state) {
-    const char **folder = state->input;
-    if ((key == ARGP_KEY_ARG && (*folder || !*text)) || key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "name one folder");
-    if (key != ARGP_KEY_ARG)
-        return ARGP_ERR_UNKNOWN;
-    *folder = text;
-    return 0;
-}
 
 // The commit's hash is the last word of a description such as v1-3-g5e943ab-dirty.
 static const char *pinned_commit(void) {
@@ -51,23 +41,23 @@ static bool write_starter(const char *folder, sb_error *error) {
     return true;
 }
 
-static int new_main(int argc, char **argv) {
-    static const struct argp parser = {
-        .parser = parse_folder,
-        .args_doc = "DIR",
-        .doc = "Writes a starter for a kernel of your own: a plain, correct launcher, a README and "
-               "a GitHub workflow that checks it and gates its cost with no GPU.\v"
-               "Example:\n  shapbench new mine && shapbench check --kernel mine/my_kernel.cu",
-    };
-    const char *folder = NULL;
-    argp_parse(&parser, argc, argv, 0, NULL, &folder);
+static int new_main(void) {
+    const sb_lines operands = sb_parse_flags();
+    if (operands.count != 1 || !**operands.items)
+        sb_misuse("name one folder");
+    const char *folder = *operands.items;
     sb_error error;
     if (!write_starter(folder, &error))
         return sb_report(&error);
     printf("Wrote my_kernel.cu, README.md and .github/workflows/kernel.yml. Next:\n"
            "  shapbench check --kernel %s\n",
-           sb_shell_quote(sb_format("%s/my_kernel.cu", folder)).text);
+           sb_shell_quote(sb_format("%s/my_kernel.cu", folder)));
     return SB_EXIT_OK;
 }
 
-const sb_command sb_command_new = {"new", "A starter for a kernel of your own", new_main};
+const sb_command sb_command_new = {
+    "new", "A starter for a kernel of your own", new_main,
+    "Writes a starter for a kernel of your own: a plain, correct launcher, a README and "
+    "a GitHub workflow that checks it and gates its cost with no GPU.\v"
+    "Example:\n  shapbench new mine && shapbench check --kernel mine/my_kernel.cu",
+    "DIR"};

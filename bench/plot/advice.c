@@ -28,12 +28,10 @@ static const char *lead_text(const race *r, const sb_result *best, const sb_resu
     if (!next)
         return "no rival";
     const double lead = r->time(next) / r->time(best);
-    const char *name = strcmp(best->variant, next->variant) == 0
-                           ? sb_tuning_text(next)
-                           : sb_format("%s", sb_clip(next->variant, 28).text);
-    return is_level(r, best, next)
-               ? sb_format("about level with %s", name)
-               : sb_format("%s× the speed of %s", sb_number_text(lead).text, name);
+    const char *name = strcmp(best->variant, next->variant) == 0 ? sb_tuning_text(next)
+                                                                 : sb_name_text(next->variant);
+    return is_level(r, best, next) ? sb_format("about level with %s", name)
+                                   : sb_format("%s× the speed of %s", sb_number_text(lead), name);
 }
 
 // The count in which it leads its rival most, if that is worth a word.
@@ -46,7 +44,7 @@ static const char *saving_text(const sb_cost *own, const sb_cost *rival) {
         const double share = (double)own->figures.counts[c] / (double)rival->figures.counts[c];
         if (names[c] && share < least) {
             least = share;
-            text = sb_format("%s of its %s", sb_percent_text(share).text, names[c]);
+            text = sb_format("%s of its %s", sb_percent_text(share), names[c]);
         }
     }
     return text;
@@ -61,7 +59,7 @@ static const char *why_text(const race *r, const sb_result *best, const sb_resul
     if (best->dense_equivalent)
         sb_append(&why, "; it skips arithmetic");
     else if (!isnan(sb_peak_share(best)))
-        sb_append(&why, "; %s of the FP32 peak", sb_percent_text(sb_peak_share(best)).text);
+        sb_append(&why, "; %s of the FP32 peak", sb_percent_text(sb_peak_share(best)));
     if (costed)
         sb_append(&why, "; %sbound by %s", r->estimated ? "" : "estimated to be ",
                   sb_bound_text(best->cost->figures.bound));
@@ -83,7 +81,7 @@ static void advise_on_shape(sb_advice *advice, const race *r, sb_span shape) {
     sb_advice_row *row = SB_PUSH(advice->rows);
     *row = (sb_advice_row){
         .shape = sb_format("%s%s", sb_file_tag(r->results, r->file),
-                           sb_shape_text(best, SB_BY_SHAPE, SB_AXES).text),
+                           sb_shape_text(best, SB_BY_SHAPE, SB_AXES)),
         .device = r->gpu ? "GPU" : "CPU",
         .estimated = r->estimated,
         .use = "",
@@ -94,7 +92,7 @@ static void advise_on_shape(sb_advice *advice, const race *r, sb_span shape) {
         return;
     row->winner = best;
     row->use = sb_launch_text(best);
-    row->time = sb_format("%s%s", sb_time_text(r->time(best)).text, sb_error_remark(best));
+    row->time = sb_format("%s%s", sb_time_text(r->time(best)), sb_error_remark(best));
     row->why = why_text(r, best, ours.count > 1 ? ours.items[1] : NULL);
     for (int i = 1; sb_is_loose(best) && i < ours.count; i++)
         if (!sb_is_loose(ours.items[i])) {
@@ -111,8 +109,8 @@ static void sum_up(sb_advice *advice, const race *r, int first_row) {
         const sb_result *winner = advice->rows.items[i].winner;
         if (!winner)
             continue;
-        const int place = sb_place_of(
-            &winners, sb_format("%s%s", sb_clip(winner->variant, 28).text,
+        const int place = sb_index_of(
+            &winners, sb_format("%s%s", sb_name_text(winner->variant),
                                 sb_is_loose(winner) ? " (with a tolerance of its own)" : ""));
         top = ++wins[place] > wins[top] ? place : top;
         decided++;
@@ -125,7 +123,7 @@ static void sum_up(sb_advice *advice, const race *r, int first_row) {
             sb_join(&others, " or ", "%s", winners.items[i]);
     const char *where = r->estimated
                             ? sb_modelled_text(r->results, advice->rows.items[first_row].winner)
-                            : sb_format("%s", sb_hardware_text(r->results, r->file, r->gpu).text);
+                            : sb_hardware_text(r->results, r->file, r->gpu);
     const char **sentence = SB_PUSH(advice->sentences);
     *sentence =
         sb_format("%sOn %s, use %s", sb_file_tag(r->results, r->file), where, winners.items[top]);

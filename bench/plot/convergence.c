@@ -16,7 +16,7 @@ static void add_sampling(sb_chart *drawn, const sb_results *results, sb_span row
     const sb_result *first = rows.begin;
     sb_chart_series(drawn, first,
                     sb_format("%s%s, %s", sb_file_tag(results, first->file),
-                              sb_scheme_names[first->sampling], sb_clip(first->variant, 12).text),
+                              sb_scheme_names[first->sampling], sb_clip(first->variant, 12)),
                     3 * first->file + SB_ROWS_STRATIFIED - first->sampling, 1);
     sb_figure_credit(&drawn->figure, results, first, SB_MEASURED);
     for (const sb_result *row = first; row < rows.end; row++)
@@ -42,7 +42,7 @@ void sb_draw_convergence(const sb_results *results, sb_gallery *gallery) {
         sb_figure_note(&drawn.figure,
                        "Slice: %s. Each line is one way of sampling, with a growing budget. Down "
                        "and to the left is better.",
-                       sb_clip(rows.begin->workload, 28).text);
+                       sb_name_text(rows.begin->workload));
         sb_set_axis(&drawn.figure, "x", "time for a sample", SB_LOG_TIME, drawn.x);
         sb_set_axis(&drawn.figure, "y", "relative error (%)", SB_LOG, drawn.y);
         sb_gallery_draw(gallery, "convergence", rows.begin->workload, sb_chart_finish(&drawn),

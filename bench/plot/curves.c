@@ -75,9 +75,9 @@ static int find_series(sb_span workload, const sb_result *anchor, sb_axis axis, 
 
 static const char *series_label(const sb_results *results, const sb_result *point) {
     const char *label = sb_file_tag(results, point->file);
-    sb_append(&label, "%s", sb_clip(point->variant, 20).text);
+    sb_append(&label, "%s", sb_clip(point->variant, 20));
     if (*sb_tuning_text(point))
-        sb_append(&label, ", %s", sb_clip(sb_tuning_text(point), 48).text);
+        sb_append(&label, ", %s", sb_clip(sb_tuning_text(point), 48));
     if (point->peer)
         sb_append(&label, " (peer, %s)", point->gpu ? "GPU" : "CPU");
     return label;
@@ -202,8 +202,7 @@ static void draw_curve(const sb_results *results, sb_gallery *gallery, const cur
                 add_point(&drawn, results, kind, point, axis);
     }
 
-    sb_figure_note(figure, "Slice: %s. %s", sb_shape_text(anchor, SB_BY_LAUNCH, axis).text,
-                   kind->note);
+    sb_figure_note(figure, "Slice: %s. %s", sb_shape_text(anchor, SB_BY_LAUNCH, axis), kind->note);
     if (kind->panels)
         sb_figure_note(figure, drawn.achieved ? "Bars are achieved occupancy."
                                               : "Achieved occupancy was not measured.");

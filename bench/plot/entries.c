@@ -18,7 +18,7 @@ double sb_measured_over_estimated(const sb_result *point) {
 
 const char *sb_error_remark(const sb_result *point) {
     return sb_is_loose(point) && !isnan(point->max_error)
-               ? sb_format(", error %s", sb_number_text(point->max_error).text)
+               ? sb_format(", error %s", sb_number_text(point->max_error))
                : "";
 }
 

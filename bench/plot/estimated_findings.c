@@ -16,12 +16,12 @@ static void find_accuracy(sb_lines *findings, sb_span points, int file) {
     }
     if (worst)
         sb_add_line(findings,
-                    "Measured over estimated time has a median of %s on %d point%s. It is furthest "
+                    "Measured over estimated time has a median of %s on %s. It is furthest "
                     "from 1 for %s at %s: %s.",
-                    sb_number_text(sb_quantile(ratios.items, ratios.count, 0.5)).text, ratios.count,
-                    sb_plural(ratios.count), sb_launch_text(worst),
-                    sb_shape_text(worst, SB_BY_SHAPE, SB_AXES).text,
-                    sb_number_text(sb_measured_over_estimated(worst)).text);
+                    sb_number_text(sb_quantile(ratios.items, ratios.count, 0.5)),
+                    sb_plural(ratios.count, "point"), sb_launch_text(worst),
+                    sb_shape_text(worst, SB_BY_SHAPE, SB_AXES),
+                    sb_number_text(sb_measured_over_estimated(worst)));
 }
 
 static const sb_result *least_estimate(sb_span shape, int file, const char *variant) {
@@ -40,15 +40,15 @@ static void find_estimated_winners(sb_lines *findings, sb_span workload, int fil
         const sb_result *winner = least_estimate(shape, file, NULL);
         if (!winner)
             continue;
-        wins[sb_place_of(&winners, winner->variant)]++;
+        wins[sb_index_of(&winners, winner->variant)]++;
         shapes++;
     }
     const char *tally = "";
     for (int i = 0; i < winners.count; i++)
-        sb_join(&tally, ", ", "%s on %d", sb_clip(winners.items[i], 28).text, wins[i]);
+        sb_join(&tally, ", ", "%s on %d", sb_name_text(winners.items[i]), wins[i]);
     if (shapes > 1)
         sb_add_line(findings, "Estimated, not timed. Of %d shapes of %s, the fastest is %s.",
-                    shapes, sb_clip(workload.begin->workload, 28).text, tally);
+                    shapes, sb_name_text(workload.begin->workload), tally);
 }
 
 const char *sb_estimated_duel(sb_span points, int file, const char *variant, const char *rival) {
@@ -63,10 +63,10 @@ const char *sb_estimated_duel(sb_span points, int file, const char *variant, con
         wins += sb_estimated_time(own) < sb_estimated_time(other);
         shapes++;
     }
-    return shapes ? sb_format(" By estimate it wins %d of %d shape%s, and takes from %s× to %s× "
+    return shapes ? sb_format(" By estimate it wins %d of %s, and takes from %s× to %s× "
                               "the time.",
-                              wins, shapes, sb_plural(shapes), sb_number_text(ratios.min).text,
-                              sb_number_text(ratios.max).text)
+                              wins, sb_plural(shapes, "shape"), sb_number_text(ratios.min),
+                              sb_number_text(ratios.max))
                   : "";
 }
 
@@ -81,7 +81,7 @@ static void find_uncosted(sb_lines *findings, sb_span points, int file) {
     if (first)
         sb_add_line(findings, "%d GPU point%s no estimate. For %s at %s: %.*s.", count,
                     count == 1 ? " has" : "s have", sb_launch_text(first),
-                    sb_shape_text(first, SB_BY_SHAPE, SB_AXES).text,
+                    sb_shape_text(first, SB_BY_SHAPE, SB_AXES),
                     (int)strcspn(first->cost_reason, "\n"), first->cost_reason);
 }
 

@@ -50,11 +50,11 @@ static void add_entry(sb_rows *rows, const sb_results *results, const sb_result 
     if (!(total > 0))
         return;
     sb_rows_add(rows, sb_entry_label(results, point),
-                sb_format("%s%s", sb_time_text(total).text, sb_error_remark(point)));
+                sb_format("%s%s", sb_time_text(total), sb_error_remark(point)));
     SB_EACH (p, all) {
-        const sb_word name = sb_clip(p->name, 24);
+        const char *name = sb_clip(p->name, 24);
         sb_rows_span(rows, point, 100 * done / total, 100 * (done + p->us) / total,
-                     sb_format("%s %s", name.text, sb_time_text(p->us).text), name.text);
+                     sb_format("%s %s", name, sb_time_text(p->us)), name);
         done += p->us;
     }
     sb_figure_credit(&rows->figure, results, point, source);
@@ -67,7 +67,7 @@ void sb_draw_launches(const sb_results *results, sb_gallery *gallery, sb_source 
     sb_span shapes[SB_MAX_FEATURED];
     const int count = sb_leading_shapes(results, time, shapes);
     for (int i = 0; i < count; i++) {
-        sb_rows_heading(&rows, sb_shape_text(shapes[i].begin, SB_BY_SHAPE, SB_AXES).text);
+        sb_rows_heading(&rows, sb_shape_text(shapes[i].begin, SB_BY_SHAPE, SB_AXES));
         const sb_entries entries = sb_entries_of(shapes[i], time);
         SB_EACH (entry, entries)
             add_entry(&rows, results, *entry, source);

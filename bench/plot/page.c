@@ -15,7 +15,7 @@ static void write_piece(FILE *stream, const char *const *texts) {
     for (const char *at = strstr(sb_script_report, mark) + strlen(mark);
          *at && strncmp(at, "<!--", 4) != 0; at++) {
         if (*at == '$' && *texts)
-            sb_write_escaped(stream, SB_HTML, *texts++);
+            fputs(sb_escaped(SB_HTML, *texts++), stream);
         else
             fputc(*at, stream);
     }
@@ -48,8 +48,8 @@ static void write_picture(FILE *stream, const sb_picture *picture) {
     WRITE(stream, "figure", picture->name, picture->title, encoded, picture->name);
 }
 
-static const char *cell(double value, sb_word (*format)(double)) {
-    return isnan(value) ? "" : sb_format("%s", format(value).text);
+static const char *cell(double value, const char *(*format)(double)) {
+    return isnan(value) ? "" : sb_format("%s", format(value));
 }
 
 static void write_row(FILE *stream, const sb_results *results, const sb_result *p) {

@@ -1,34 +1,8 @@
 // `shapbench plot`
 #include "bench/plot/plot.h"
 
-#include "bench/common/cli.h"
+#include "bench/common/flags.h"
 #include "bench/plot/entries.h"
-
-enum { FLAG_OUT = 256 };
-
-typedef struct {
-    const char *const *paths;
-    int count;
-    const char *out;
-} plot_options;
-
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    plot_options *options = state->input;
-    switch (key) {
-    case FLAG_OUT:
-        options->out = text;
-        return 0;
-    case ARGP_KEY_ARGS:
-        options->paths = (const char *const *)state->argv + state->next;
-        options->count = state->argc - state->next;
-        return 0;
-    case ARGP_KEY_NO_ARGS:
-        argp_error(state, "give a results file, or a folder of shards");
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
 
 // What a reader must know before any finding. Marks a busy machine's timings as doubtful.
 static sb_lines find_warnings(const sb_results *results) {
@@ -48,7 +22,7 @@ static sb_lines find_warnings(const sb_results *results) {
 static void print_lines(const char *prefix, sb_lines lines) {
     SB_EACH (line, lines) {
         fputs(prefix, stdout);
-        sb_write_escaped(stdout, SB_TERMINAL, *line);
+        fputs(sb_escaped(SB_TERMINAL, *line), stdout);
         putchar('\n');
     }
 }
@@ -133,8 +107,7 @@ static bool report(const sb_results *results, const char *folder, sb_error *erro
         print_lines("Left out. ", gallery.left_out);
         print_advice(&text.advice);
         const int count = gallery.pictures.count;
-        printf("\nWrote %s/index.html, results.csv and %d figure%s.\n", folder, count,
-               sb_plural(count));
+        printf("\nWrote %s/index.html, results.csv and %s.\n", folder, sb_plural(count, "figure"));
     }
     if (ok && gallery.failed)
         ok = sb_fail(error, SB_BAD_INPUT, "figures are missing: %s", gallery.error.message);
@@ -142,24 +115,23 @@ static bool report(const sb_results *results, const char *folder, sb_error *erro
     return ok;
 }
 
-static int plot_main(int argc, char **argv) {
-    static const struct argp_option flags[] = {
-        {"out", FLAG_OUT, "DIR", 0, "Where to write (default plots/latest)", 0}, {0}};
-    static const struct argp parser = {
-        .options = flags,
-        .parser = parse_flag,
-        .args_doc = "FILE...",
-        .doc = "Writes figures, results.csv and index.html, and prints the findings. A FILE is a "
-               "results file or a folder of shards; several overlay as several machines.\v"
-               "Example:\n  shapbench plot results/latest.json --out plots/latest",
-    };
-    plot_options options = {.out = "plots/latest"};
-    argp_parse(&parser, argc, argv, 0, NULL, &options);
+static int plot_main(void) {
+    const char *out = "plots/latest";
+    sb_add_flag(
+        (sb_flag){"out", "DIR", "Where to write (default plots/latest)", sb_read_text, .to = &out});
+    const sb_lines paths = sb_parse_flags();
+    if (!paths.count)
+        sb_misuse("give a results file, or a folder of shards");
     sb_results results;
     sb_error error;
-    const bool ok = sb_results_load(&results, options.paths, options.count, &error) &&
-                    report(&results, options.out, &error);
+    const bool ok = sb_results_load(&results, paths.items, paths.count, &error) &&
+                    report(&results, out, &error);
     return ok ? SB_EXIT_OK : sb_report(&error);
 }
 
-const sb_command sb_command_plot = {"plot", "Figures and a report", plot_main};
+const sb_command sb_command_plot = {
+    "plot", "Figures and a report", plot_main,
+    "Writes figures, results.csv and index.html, and prints the findings. A FILE is a "
+    "results file or a folder of shards; several overlay as several machines.\v"
+    "Example:\n  shapbench plot results/latest.json --out plots/latest",
+    "FILE..."};

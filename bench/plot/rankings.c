@@ -20,7 +20,7 @@ typedef struct {
 
 static double time_value(sb_span shape, const sb_result *point, const char **remark) {
     (void)shape;
-    sb_append(remark, "%s", sb_time_text(point->median).text);
+    sb_append(remark, "%s", sb_time_text(point->median));
     return point->median;
 }
 
@@ -28,24 +28,24 @@ static double estimate_value(sb_span shape, const sb_result *point, const char *
     (void)shape;
     const double estimate = sb_estimated_time(point);
     if (!isnan(estimate))
-        sb_append(remark, "%s, %s", sb_time_text(estimate).text,
+        sb_append(remark, "%s, %s", sb_time_text(estimate),
                   sb_bound_text(point->cost->figures.bound));
     if (point->sm_fill < 1)
-        sb_append(remark, ", %s of SMs", sb_percent_text(point->sm_fill).text);
+        sb_append(remark, ", %s of SMs", sb_percent_text(point->sm_fill));
     return estimate;
 }
 
 static double model_value(sb_span shape, const sb_result *point, const char **remark) {
     (void)shape;
     const double ratio = sb_measured_over_estimated(point);
-    sb_append(remark, "%s×: %s over %s", sb_number_text(ratio).text,
-              sb_time_text(point->median).text, sb_time_text(sb_estimated_time(point)).text);
+    sb_append(remark, "%s×: %s over %s", sb_number_text(ratio), sb_time_text(point->median),
+              sb_time_text(sb_estimated_time(point)));
     return ratio;
 }
 
 static double speedup_over(const sb_result *base, const sb_result *point, const char **remark) {
     const double speedup = base ? base->median / point->median : NAN;
-    sb_append(remark, "%s×, %s", sb_number_text(speedup).text, sb_time_text(point->median).text);
+    sb_append(remark, "%s×, %s", sb_number_text(speedup), sb_time_text(point->median));
     return speedup;
 }
 
@@ -62,9 +62,9 @@ static double peer_value(sb_span shape, const sb_result *point, const char **rem
 static double ceiling_value(sb_span shape, const sb_result *point, const char **remark) {
     (void)shape;
     const double share = sb_peak_share(point);
-    sb_append(remark, "%s", sb_percent_text(share).text);
+    sb_append(remark, "%s", sb_percent_text(share));
     if (!isnan(point->flop_per_s))
-        sb_append(remark, ", %s", sb_rate_text(point->flop_per_s).text);
+        sb_append(remark, ", %s", sb_rate_text(point->flop_per_s));
     if (point->dense_equivalent)
         sb_append(remark, " dense-equivalent");
     return 100 * share;
@@ -78,9 +78,9 @@ static double fill_value(sb_span shape, const sb_result *point, const char **rem
     (void)shape;
     const double blocks = point->takes.blocks;
     if (!isnan(blocks))
-        sb_append(remark, "%s block%s", sb_number_text(blocks).text, sb_plural(blocks == 1));
+        sb_append(remark, "%s block%s", sb_number_text(blocks), blocks == 1 ? "" : "s");
     if (!isnan(blocks) && !isnan(sb_occupancy(point)))
-        sb_append(remark, ", occupancy %s", sb_percent_text(sb_occupancy(point)).text);
+        sb_append(remark, ", occupancy %s", sb_percent_text(sb_occupancy(point)));
     return 100 * sm_fill(point);
 }
 
@@ -169,7 +169,7 @@ static void add_shape(sb_rows *rows, const sb_results *results, const ranking_ki
                       sb_span shape) {
     const sb_result *entries[MAX_ENTRIES];
     const int count = find_entries(kind, shape, entries);
-    sb_rows_heading(rows, sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES).text);
+    sb_rows_heading(rows, sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES));
     for (int i = 0; i < count; i++) {
         const sb_result *point = entries[i];
         const char *remark = "";

@@ -38,13 +38,13 @@ static void add_roofs(sb_chart *chart, const sb_card *card, int sms) {
                     SB_LOG, chart->x);
     sb_set_axis(&chart->figure, "y", "TFLOP/s executed", SB_LOG, chart->y);
     sb_chart_guide(chart, (sb_range){x.min, fp32 / tb_per_s}, (sb_range){x.min * tb_per_s, fp32},
-                   sb_format("shared memory, %s TB/s", sb_number_text(tb_per_s).text));
+                   sb_format("shared memory, %s TB/s", sb_number_text(tb_per_s)));
     sb_chart_guide(chart, (sb_range){fp32 / tb_per_s, tensor / tb_per_s}, (sb_range){fp32, tensor},
                    "");
     sb_chart_guide(chart, (sb_range){fp32 / tb_per_s, x.max}, (sb_range){fp32, fp32},
-                   sb_format("FP32, %s", sb_rate_text(1e12 * fp32).text));
+                   sb_format("FP32, %s", sb_rate_text(1e12 * fp32)));
     sb_chart_guide(chart, (sb_range){tensor / tb_per_s, x.max}, (sb_range){tensor, tensor},
-                   sb_format("FP16 mma, %s", sb_rate_text(1e12 * tensor).text));
+                   sb_format("FP16 mma, %s", sb_rate_text(1e12 * tensor)));
 }
 
 // One file's, since the roofs are one card's.
@@ -72,7 +72,7 @@ static void draw_roofline(const sb_results *results, sb_gallery *gallery, sb_spa
         "Slice: %s. FLOP and bytes are counted in the PTX, so work that a variant repeats "
         "raises its mark. The roofs are the card's in docs/cost.md. A mark far below them "
         "waits on latency, or leaves SMs idle.",
-        sb_shape_text(last, SB_BY_SHAPE, SB_AXES).text);
+        sb_shape_text(last, SB_BY_SHAPE, SB_AXES));
     add_roofs(&chart, sb_card_of(last->cost->arch), sms);
     sb_set(&chart.figure, "scatter", true);
     sb_gallery_draw(gallery, estimated ? "estimated-roofline" : "roofline", last->workload,
@@ -125,7 +125,7 @@ void sb_draw_errors(const sb_results *results, sb_gallery *gallery, sb_source so
         sb_figure_note(&chart.figure,
                        "Slice: %s. Each variant at its fastest block size. Down and to the left is "
                        "better.",
-                       sb_shape_text(shapes[count - 1].begin, SB_BY_SHAPE, SB_AXES).text);
+                       sb_shape_text(shapes[count - 1].begin, SB_BY_SHAPE, SB_AXES));
         sb_set_axis(&chart.figure, "x",
                     estimated ? "estimated time for a launch" : "time for a launch", SB_LOG_TIME,
                     chart.x);

@@ -18,8 +18,9 @@ static void write_fields(FILE *stream, const sb_layout *layout, const void *obje
                          const char *const *keys) {
     for (; *keys; keys++) {
         fputc(',', stream);
-        sb_write_escaped(stream, SB_CSV,
-                         object ? sb_field_text(sb_field_named(layout, *keys), object) : *keys);
+        fputs(sb_escaped(SB_CSV,
+                         object ? sb_field_text(sb_field_named(layout, *keys), object) : *keys),
+              stream);
     }
 }
 
@@ -31,7 +32,7 @@ static void write_number(FILE *stream, double value) {
 
 static void write_text(FILE *stream, const char *text) {
     fputc(',', stream);
-    sb_write_escaped(stream, SB_CSV, text);
+    fputs(sb_escaped(SB_CSV, text), stream);
 }
 
 static void write_tuning_and_cost(FILE *stream, const sb_result *point) {
@@ -59,7 +60,7 @@ void sb_write_csv(FILE *stream, const sb_results *results) {
         write_text(stream, sb_count_names[c]);
     fputc('\n', stream);
     for (const sb_result *point = results->points.begin; point < results->points.end; point++) {
-        sb_write_escaped(stream, SB_CSV, results->files[point->file].path);
+        fputs(sb_escaped(SB_CSV, results->files[point->file].path), stream);
         write_fields(stream, &sb_point_layout, point, point_keys);
         const double figures[] = {point->repetitions, point->median, point->low, point->high,
                                   point->speedup};

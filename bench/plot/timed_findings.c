@@ -22,15 +22,15 @@ static void region_add(region *shapes, const sb_result *winner, const sb_result 
 
 static void append_range(const char **sentence, const char *before, sb_range range,
                          const char *after) {
-    const sb_word min = sb_number_text(range.min), max = sb_number_text(range.max);
-    if (strcmp(min.text, max.text) == 0)
-        sb_append(sentence, "%s%s%s", before, min.text, after);
+    const char *min = sb_number_text(range.min), *max = sb_number_text(range.max);
+    if (strcmp(min, max) == 0)
+        sb_append(sentence, "%s%s%s", before, min, after);
     else
-        sb_append(sentence, "%s%s to %s%s", before, min.text, max.text, after);
+        sb_append(sentence, "%s%s to %s%s", before, min, max, after);
 }
 
 static void append_region(const char **sentence, const char *variant, region shapes) {
-    sb_append(sentence, " %s%s wins %d", sb_clip(variant, 28).text,
+    sb_append(sentence, " %s%s wins %d", sb_name_text(variant),
               shapes.loose ? ", with a tolerance of its own," : "", shapes.count);
     append_range(sentence, " (seq_len ", shapes.lengths, "");
     append_range(sentence, ", n_permutations ", shapes.pairs, ")");
@@ -65,13 +65,13 @@ static void find_winners(sb_lines *findings, const sb_results *results, sb_span 
         if (second && sb_within_noise(winner, second))
             ties++;
         else if (second)
-            sb_place_of(&winners, winner->variant);
+            sb_index_of(&winners, winner->variant);
     }
     if (races < 2)
         return;
     const char *sentence = sb_format("On %s, %d shapes of %s have two or more variants timed.",
-                                     sb_hardware_text(results, entrants.file, entrants.gpu).text,
-                                     races, sb_clip(workload.begin->workload, 28).text);
+                                     sb_hardware_text(results, entrants.file, entrants.gpu), races,
+                                     sb_name_text(workload.begin->workload));
     SB_EACH (variant, winners)
         append_region(&sentence, *variant, wins_of(workload, entrants, *variant));
     append_ties(&sentence, ties);
@@ -82,18 +82,17 @@ static void append_limits(const char **sentence, const sb_result *point) {
     if (!isnan(sb_peak_share(point)))
         sb_append(sentence, " Its %s rate is %s of the FP32 peak.",
                   point->dense_equivalent ? "dense-equivalent" : "useful",
-                  sb_percent_text(sb_peak_share(point)).text);
+                  sb_percent_text(sb_peak_share(point)));
     if (point->sm_fill < 1)
         sb_append(sentence, " Its grid reaches only %s of the SMs.",
-                  sb_percent_text(point->sm_fill).text);
+                  sb_percent_text(point->sm_fill));
     if (!isnan(sb_occupancy(point))) {
-        sb_append(sentence, " Theoretical occupancy is %s",
-                  sb_percent_text(sb_occupancy(point)).text);
+        sb_append(sentence, " Theoretical occupancy is %s", sb_percent_text(sb_occupancy(point)));
         if (*point->limiter && sb_occupancy(point) < 1)
-            sb_append(sentence, ", limited by %s", sb_clip(point->limiter, 48).text);
+            sb_append(sentence, ", limited by %s", sb_clip(point->limiter, 48));
         if (!isnan(point->takes.achieved_occupancy))
             sb_append(sentence, "; it achieves %s",
-                      sb_percent_text(point->takes.achieved_occupancy).text);
+                      sb_percent_text(point->takes.achieved_occupancy));
         sb_append(sentence, ".");
     }
     if (point->flags & SB_MARKED_FLAGS)
@@ -102,17 +101,17 @@ static void append_limits(const char **sentence, const sb_result *point) {
 }
 
 static void append_lead(const char **sentence, const sb_result *winner, const sb_result *other) {
-    const sb_word name = sb_clip(other->variant, 28);
+    const char *name = sb_name_text(other->variant);
     if (sb_within_noise(winner, other))
-        sb_append(sentence, ", within the noise of %s", name.text);
+        sb_append(sentence, ", within the noise of %s", name);
     else
-        sb_append(sentence, ", %s× the speed of %s",
-                  sb_number_text(other->median / winner->median).text, name.text);
+        sb_append(sentence, ", %s× the speed of %s", sb_number_text(other->median / winner->median),
+                  name);
 }
 
 static void find_on_shape(sb_lines *findings, sb_span shape, sb_entrants entrants) {
     const sb_result *winner = sb_winner(shape, entrants);
-    const char *at = sb_format("At %s", sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES).text);
+    const char *at = sb_format("At %s", sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES));
     const char *device = entrants.gpu ? "GPU" : "CPU";
     if (!winner && sb_fastest(shape, entrants))
         sb_add_line(findings, "%s, the noise hides which is the fastest %s variant.", at, device);
@@ -121,7 +120,7 @@ static void find_on_shape(sb_lines *findings, sb_span shape, sb_entrants entrant
     const sb_result *second = sb_runner_up(shape, winner);
     const char *sentence = sb_format("%s, %s is the %s %s variant%s: %s", at,
                                      sb_launch_text(winner), second ? "fastest" : "only", device,
-                                     second ? "" : " timed", sb_time_text(winner->median).text);
+                                     second ? "" : " timed", sb_time_text(winner->median));
     sb_append(&sentence, "%s", sb_error_remark(winner));
     if (second)
         append_lead(&sentence, winner, second);
@@ -143,8 +142,8 @@ static void find_against_peers(sb_lines *findings, sb_span shape, sb_entrants en
             append_lead(&leads, winner, peer);
     if (winner && *leads)
         sb_add_line(findings, "Against other libraries on the %s at %s, %s takes %s%s.",
-                    winner->gpu ? "GPU" : "CPU", sb_shape_text(winner, SB_BY_SHAPE, SB_AXES).text,
-                    sb_launch_text(winner), sb_time_text(winner->median).text, leads);
+                    winner->gpu ? "GPU" : "CPU", sb_shape_text(winner, SB_BY_SHAPE, SB_AXES),
+                    sb_launch_text(winner), sb_time_text(winner->median), leads);
 }
 
 // On the shape that was timed at the most block sizes.
@@ -163,12 +162,12 @@ static void find_block_sizes(sb_lines *findings, sb_span workload, int file) {
                 worst = other;
         if (worst != best)
             sb_join(&sizes, "; ", "%s, %d threads (%s× its speed at %d)",
-                    sb_clip(best->variant, 28).text, best->axes[SB_THREADS],
-                    sb_number_text(worst->median / best->median).text, worst->axes[SB_THREADS]);
+                    sb_name_text(best->variant), best->axes[SB_THREADS],
+                    sb_number_text(worst->median / best->median), worst->axes[SB_THREADS]);
     }
     if (anchor && *sizes)
         sb_add_line(findings, "The fastest block sizes at %s: %s.",
-                    sb_shape_text(anchor, SB_BY_SHAPE, SB_AXES).text, sizes);
+                    sb_shape_text(anchor, SB_BY_SHAPE, SB_AXES), sizes);
 }
 
 static const sb_result *first_of(sb_span points, int file, const char *variant) {
@@ -189,11 +188,11 @@ static void append_counted_costs(const char **sentence, sb_span work_counts, int
         for (int i = 0; i < SB_COUNTERS; i++)
             if (isfinite(prefix->counters[i] / perm->counters[i]))
                 sb_join(&ratios, ", ", "%s× the %s",
-                        sb_number_text(prefix->counters[i] / perm->counters[i]).text,
+                        sb_number_text(prefix->counters[i] / perm->counters[i]),
                         sb_counter_names[i]);
         if (*ratios)
             sb_append(sentence, " Counted in the source, " PREFIX_VARIANT " has %s at %s.", ratios,
-                      sb_shape_text(perm, SB_BY_SHAPE, SB_AXES).text);
+                      sb_shape_text(perm, SB_BY_SHAPE, SB_AXES));
         return;
     }
 }
@@ -230,11 +229,11 @@ static void find_prefix_against_perm(sb_lines *findings, const sb_results *resul
             append_counted_costs(sentence, results->work_counts, file);
         return;
     }
-    sb_append(sentence, "%s. Both were timed on %d shape%s, each at its fastest block size.",
+    sb_append(sentence, "%s. Both were timed on %s, each at its fastest block size.",
               !wins.count           ? "No"
               : wins.count == races ? "Yes"
                                     : "On some shapes",
-              races, sb_plural(races));
+              sb_plural(races, "shape"));
     if (wins.count)
         append_region(sentence, PREFIX_VARIANT, wins);
     if (losses.count)
@@ -260,9 +259,9 @@ static void find_in_convergence(sb_lines *findings, sb_span rows, int file) {
         sb_add_line(findings,
                     "On %s with %d pairs, the relative error is %s from Latin squares and %s from "
                     "independent orders.",
-                    sb_clip(latin->workload, 28).text, latin->axes[SB_PERMUTATIONS],
-                    sb_percent_text(latin->relative_error).text,
-                    sb_percent_text(independent->relative_error).text);
+                    sb_name_text(latin->workload), latin->axes[SB_PERMUTATIONS],
+                    sb_percent_text(latin->relative_error),
+                    sb_percent_text(independent->relative_error));
 }
 
 // The walks' least error, and the quickest stratified run that matches it, or else the best.
@@ -282,9 +281,9 @@ static void find_stratified(sb_lines *findings, sb_span rows, int file) {
             best = row;
     sb_add_line(findings,
                 "On %s, stratified sampling leaves %s error after %s; walks leave %s after %s.",
-                sb_clip(best->workload, 28).text, sb_percent_text(best->relative_error).text,
-                sb_time_text(1e6 * best->seconds).text, sb_percent_text(walks->relative_error).text,
-                sb_time_text(1e6 * walks->seconds).text);
+                sb_name_text(best->workload), sb_percent_text(best->relative_error),
+                sb_time_text(1e6 * best->seconds), sb_percent_text(walks->relative_error),
+                sb_time_text(1e6 * walks->seconds));
 }
 
 void sb_find_in_timings(sb_lines *findings, const sb_results *results, int file) {

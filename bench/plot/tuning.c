@@ -52,13 +52,13 @@ static void draw_define(const sb_results *results, sb_gallery *gallery, sb_span 
     SB_EACH (entry, entries)
         if (!isnan(value_of(*entry, name)))
             *SB_PUSH(settings) =
-                (setting){*entry, sb_place_of(&labels, label_without(results, *entry, name)),
+                (setting){*entry, sb_index_of(&labels, label_without(results, *entry, name)),
                           value_of(*entry, name)};
     if (settings.count <= labels.count)
         return;
     qsort(settings.items, settings.count, sizeof *settings.items, by_series_and_value);
 
-    const char *shown = sb_format("%s", sb_clip(name, 28).text);
+    const char *shown = sb_name_text(name);
     sb_chart chart =
         sb_chart_new(sb_format("%s against %s", estimated ? "Estimated time" : "Time", shown));
     SB_EACH (s, settings) {
@@ -72,7 +72,7 @@ static void draw_define(const sb_results *results, sb_gallery *gallery, sb_span 
         sb_figure_credit(&chart.figure, results, s->point, source);
     }
     sb_figure_note(&chart.figure, "Slice: %s. Each build at its fastest block size.",
-                   sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES).text);
+                   sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES));
     sb_figure_note_flags(&chart.figure, chart.flags);
     sb_chart_tick_values(&chart, sb_set_axis(&chart.figure, "x", shown, SB_LOG_BARE, chart.x),
                          MAX_TICKS);
@@ -100,7 +100,7 @@ void sb_draw_tuning(const sb_results *results, sb_gallery *gallery, sb_source so
     sb_lines names = {0};
     for (const sb_result *point = shapes[count - 1].begin; point < shapes[count - 1].end; point++)
         SB_EACH (define, point->defines)
-            sb_place_of(&names, define->name);
+            sb_index_of(&names, define->name);
     SB_EACH (name, names)
         draw_define(results, gallery, shapes[count - 1], *name, source);
 }

@@ -12,7 +12,7 @@ void sb_find_failures(sb_lines *findings, const sb_results *results, int file) {
         if (point->file == file && sb_failed(point) && ++count <= MAX_FAILURES_NAMED)
             sb_add_line(findings, "%sFAILED: %s %s at %s.", tag, sb_launch_text(point),
                         point->status == SB_STATUS_WRONG ? "is wrong" : "crashed",
-                        sb_shape_text(point, SB_BY_SHAPE, SB_AXES).text);
+                        sb_shape_text(point, SB_BY_SHAPE, SB_AXES));
     if (count > MAX_FAILURES_NAMED)
         sb_add_line(findings, "%sFAILED: %d more, in the table.", tag, count - MAX_FAILURES_NAMED);
 }
@@ -20,8 +20,7 @@ void sb_find_failures(sb_lines *findings, const sb_results *results, int file) {
 void sb_find_in_statuses(sb_lines *findings, const sb_results *results, int file) {
     const int missing = results->files[file].missing_shards;
     if (missing)
-        sb_add_line(findings, "The sweep is incomplete: it lacks %d shard%s.", missing,
-                    sb_plural(missing));
+        sb_add_line(findings, "The sweep is incomplete: it lacks %s.", sb_plural(missing, "shard"));
 
     int counts[SB_STATUSES] = {0}, noisy = 0, throttled = 0;
     SB_EACH (point, results->files[file].points) {
@@ -35,7 +34,7 @@ void sb_find_in_statuses(sb_lines *findings, const sb_results *results, int file
         if (counts[status])
             sb_join(&tally, ", ", "%d %s", counts[status], sb_status_names[status]);
     sb_add_line(
-        findings, "%d point%s%s%s.%s%s", total, sb_plural(total), total ? ": " : "", tally,
+        findings, "%s%s%s.%s%s", sb_plural(total, "point"), total ? ": " : "", tally,
         noisy || throttled ? sb_format(" Flagged: %d noisy, %d throttled.", noisy, throttled) : "",
         counts[SB_STATUS_UNTIMED]
             ? " Untimed points had no GPU: their figures are counted, calculated or estimated."
@@ -57,16 +56,15 @@ static void find_launch_limits(sb_lines *findings, sb_span shape, int file) {
     for (const sb_result *point = shape.begin; point < shape.end; point++) {
         if (point->file != file || !is_highest(shape, point, sb_occupancy))
             continue;
-        sb_join(&items, "; ", "%s %s", sb_launch_text(point),
-                sb_percent_text(sb_occupancy(point)).text);
+        sb_join(&items, "; ", "%s %s", sb_launch_text(point), sb_percent_text(sb_occupancy(point)));
         if (*point->limiter && sb_occupancy(point) < 1)
-            sb_append(&items, ", limited by %s", sb_clip(point->limiter, 48).text);
+            sb_append(&items, ", limited by %s", sb_clip(point->limiter, 48));
         if (point->sm_fill < 1)
-            sb_append(&items, ", on %s of the SMs", sb_percent_text(point->sm_fill).text);
+            sb_append(&items, ", on %s of the SMs", sb_percent_text(point->sm_fill));
     }
     if (*items)
         sb_add_line(findings, "Calculated, not timed. The highest occupancy at %s: %s.",
-                    sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES).text, items);
+                    sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES), items);
 }
 
 static double spills(const sb_result *point) {
@@ -81,11 +79,11 @@ static void find_spills_and_misfits(sb_lines *findings, sb_span points, int file
     const char *spilled = "", *misfits = "";
     for (const sb_result *point = points.begin; point < points.end; point++) {
         if (point->file == file && is_highest(points, point, spills))
-            sb_join(&spilled, "; ", "%s, up to %s bytes", sb_clip(point->variant, 28).text,
-                    sb_number_text(spills(point)).text);
+            sb_join(&spilled, "; ", "%s, up to %s bytes", sb_name_text(point->variant),
+                    sb_number_text(spills(point)));
         if (point->file == file && is_highest(points, point, shortness_of_misfit))
             sb_join(&misfits, "; ", "%s at %s", sb_launch_text(point),
-                    sb_shape_text(point, SB_BY_SHAPE, SB_AXES).text);
+                    sb_shape_text(point, SB_BY_SHAPE, SB_AXES));
     }
     if (*spilled)
         sb_add_line(findings, "Register spills: %s.", spilled);
@@ -105,12 +103,12 @@ static void find_in_work_counts(sb_lines *findings, sb_span launch, int file) {
         }
         if (least && most && least != most)
             sb_join(&items, "; ", "%s range from %s (%s) to %s (%s)", sb_counter_names[i],
-                    sb_number_text(least->counters[i]).text, sb_clip(least->variant, 28).text,
-                    sb_number_text(most->counters[i]).text, sb_clip(most->variant, 28).text);
+                    sb_number_text(least->counters[i]), sb_name_text(least->variant),
+                    sb_number_text(most->counters[i]), sb_name_text(most->variant));
     }
     if (*items)
         sb_add_line(findings, "Counted in the source, at %s: %s.",
-                    sb_shape_text(launch.begin, SB_BY_LAUNCH, SB_AXES).text, items);
+                    sb_shape_text(launch.begin, SB_BY_LAUNCH, SB_AXES), items);
 }
 
 // The first workload and the first counted shape stand for the rest, which the figures show.

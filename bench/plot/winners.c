@@ -45,11 +45,10 @@ static void add_cell(sb_figure *figure, sb_span shape, const sb_result *winner, 
            !second ? "alone"
            : sb_within_noise(winner, second)
                ? "tie"
-               : sb_format("%s×", sb_number_text(second->median / winner->median).text));
-    const char *label =
-        sb_format("%s%s", sb_clip(winner->variant, sb_is_loose(winner) ? 12 : 20).text,
-                  sb_is_loose(winner) ? " (loose)" : "");
-    if (sb_place_of(legend, label) == known) {
+               : sb_format("%s×", sb_number_text(second->median / winner->median)));
+    const char *label = sb_format("%s%s", sb_clip(winner->variant, sb_is_loose(winner) ? 12 : 20),
+                                  sb_is_loose(winner) ? " (loose)" : "");
+    if (sb_index_of(legend, label) == known) {
         sb_put_style(figure, "legend", winner);
         sb_put(figure, "legend.label", label);
     }
@@ -82,9 +81,8 @@ static void draw_map(const sb_results *results, sb_gallery *gallery, sb_span wor
     // A row, or a grid that is mostly empty, says no more than the curves along it.
     if (cells < lengths.count + pairs.count || 2 * cells <= lengths.count * pairs.count)
         return;
-    sb_figure_note(&figure,
-                   "Slice: %s, %d sample%s. Blank cells were not timed, or not on a quiet machine.",
-                   sb_clip(workload.begin->workload, 28).text, samples, sb_plural(samples));
+    sb_figure_note(&figure, "Slice: %s, %s. Blank cells were not timed, or not on a quiet machine.",
+                   sb_name_text(workload.begin->workload), sb_plural(samples, "sample"));
     const bool roomy = lengths.count <= MAX_COLUMNS;
     if (roomy)
         sb_figure_note(&figure,

@@ -37,7 +37,7 @@ static const struct {
 enum { COLUMNS = sizeof columns / sizeof *columns };
 
 static void add_costs(sb_figure *figure, const sb_results *results, sb_span shape) {
-    add_row(figure, sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES).text, true);
+    add_row(figure, sb_shape_text(shape.begin, SB_BY_SHAPE, SB_AXES), true);
     const sb_entries entries = sb_entries_of(shape, sb_estimated_time);
     double most[COLUMNS] = {0};
     SB_EACH (entry, entries)
@@ -51,7 +51,7 @@ static void add_costs(sb_figure *figure, const sb_results *results, sb_span shap
         for (int i = 0; i < COLUMNS; i++) {
             const double count = (double)figures->counts[columns[i].count];
             const double ideal = (double)figures->counts[columns[i].ideal];
-            const char *text = sb_format("%s%s", count > 0 ? mark : "", sb_count_text(count).text);
+            const char *text = sb_format("%s%s", count > 0 ? mark : "", sb_count_text(count));
             if (columns[i].ideal != columns[i].count && ideal > 0)
                 sb_append(&text, " (%.2f×)", count / ideal);
             add_bar(figure, *entry, row, i, count / most[i], ideal / most[i], text);
@@ -73,21 +73,21 @@ static void fill_from_costs(sb_figure *figure, const sb_results *results) {
 }
 
 static void add_emulated(sb_figure *figure, const sb_results *results, sb_span launch) {
-    add_row(figure, sb_shape_text(launch.begin, SB_BY_LAUNCH, SB_AXES).text, true);
+    add_row(figure, sb_shape_text(launch.begin, SB_BY_LAUNCH, SB_AXES), true);
     double most[SB_COUNTERS] = {0};
     for (const sb_result *point = launch.begin; point < launch.end; point++)
         for (int i = 0; i < SB_COUNTERS; i++)
             most[i] = fmax(most[i], point->counters[i]);
     for (const sb_result *point = launch.begin; point < launch.end; point++) {
         const char *label =
-            sb_format("%s%s", sb_file_tag(results, point->file), sb_clip(point->variant, 20).text);
+            sb_format("%s%s", sb_file_tag(results, point->file), sb_clip(point->variant, 20));
         const int row = add_row(figure, label, false);
         sb_figure_credit(figure, results, point, SB_COUNTED);
         for (int i = 0; i < SB_COUNTERS; i++) {
             const double count = point->counters[i],
                          share = i == SB_CONFLICTS ? 0 : count / most[i];
             add_bar(figure, point, row, i, share, share,
-                    isnan(count) ? "not counted" : sb_number_text(count).text);
+                    isnan(count) ? "not counted" : sb_number_text(count));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bench/common/defaults.h"
+#include "bench/common/flags.h"
 #include "bench/common/statistics.h"
 #include "bench/results/results_file.h"
 
@@ -122,28 +122,24 @@ bool sb_results_load(sb_results *results, const char *const *paths, int count, s
     return true;
 }
 
-#define EXTEND(word, ...)                                                                          \
-    snprintf((word).text + strlen((word).text), sizeof(word).text - strlen((word).text),           \
-             __VA_ARGS__)
-
-sb_word sb_shape_text(const sb_result *point, sb_level level, sb_axis except) {
-    sb_word word = sb_clip(point->workload, NAME_WIDTH);
+const char *sb_shape_text(const sb_result *point, sb_level level, sb_axis except) {
+    const char *text = sb_clip(point->workload, NAME_WIDTH);
     const int *axes = point->axes;
     for (sb_axis axis = SB_SEQ_LEN; axis <= SB_PERMUTATIONS; axis++)
         if (axis != except && axes[axis])
-            EXTEND(word, ", %s %d", sb_axis_names[axis], axes[axis]);
+            sb_append(&text, ", %s %d", sb_axis_names[axis], axes[axis]);
     if (except != SB_SAMPLES && axes[SB_SAMPLES])
-        EXTEND(word, ", %d sample%s", axes[SB_SAMPLES], sb_plural(axes[SB_SAMPLES]));
+        sb_append(&text, ", %s", sb_plural(axes[SB_SAMPLES], "sample"));
     if (except != SB_THREADS && level == SB_BY_LAUNCH && axes[SB_THREADS])
-        EXTEND(word, ", %d threads a block", axes[SB_THREADS]);
-    return word;
+        sb_append(&text, ", %d threads a block", axes[SB_THREADS]);
+    return text;
 }
 
 const char *sb_tuning_text(const sb_result *point) {
     const char *text = point->tile ? sb_format("tile %d", point->tile) : "";
     SB_EACH (define, point->defines)
-        sb_join(&text, ", ", "%s=%s", sb_clip(define->name, NAME_WIDTH).text,
-                sb_clip(define->value, NAME_WIDTH).text);
+        sb_join(&text, ", ", "%s=%s", sb_clip(define->name, NAME_WIDTH),
+                sb_clip(define->value, NAME_WIDTH));
     if (!isnan(point->loose_tolerance))
         sb_join(&text, ", ", "tolerance %g", point->loose_tolerance);
     return text;
@@ -156,11 +152,11 @@ const char *sb_launch_text(const sb_result *point) {
                                       : "";
     if (*sb_tuning_text(point))
         sb_join(&details, ", ", "%s", sb_tuning_text(point));
-    const sb_word name = sb_clip(point->variant, NAME_WIDTH);
-    return *details ? sb_format("%s (%s)", name.text, details) : sb_format("%s", name.text);
+    const char *name = sb_clip(point->variant, NAME_WIDTH);
+    return *details ? sb_format("%s (%s)", name, details) : sb_format("%s", name);
 }
 
-sb_word sb_hardware_text(const sb_results *results, int file, bool gpu) {
+const char *sb_hardware_text(const sb_results *results, int file, bool gpu) {
     const char *name = gpu ? sb_context_of(results, file)->gpu : sb_context_of(results, file)->cpu;
     return sb_clip(*name ? name : gpu ? "an unnamed GPU" : "an unnamed CPU", 52);
 }

@@ -41,12 +41,12 @@ bool sb_next_group(sb_span within, sb_level level, sb_span *group);
 
 // "pooled, seq_len 64, n_permutations 10, 1 sample", and the block size if `level` has it. Leaves
 // out the axis `except`; SB_AXES leaves out none.
-sb_word sb_shape_text(const sb_result *point, sb_level level, sb_axis except);
+const char *sb_shape_text(const sb_result *point, sb_level level, sb_axis except);
 // Its tile, defines and looser tolerance, such as "tile 32, UNROLL=4, tolerance 0.01", or "".
 const char *sb_tuning_text(const sb_result *point);
 // The variant with what sets this point apart on its shape: "tiled (256 threads, tile 32)".
 const char *sb_launch_text(const sb_result *point);
 // The GPU that ran, or the CPU.
-sb_word sb_hardware_text(const sb_results *results, int file, bool gpu);
+const char *sb_hardware_text(const sb_results *results, int file, bool gpu);
 
 #endif

@@ -153,7 +153,7 @@ static bool enrol(roll *shards, const sb_results_file *shard, sb_error *error) {
     const int before = shards->seen.count;
     shards->total = before ? shards->total : total;
     return (total == shards->total && total <= INT_MAX && number >= 0 && number < total &&
-            sb_place_of(&shards->seen, sb_format("%ld/%ld", number, total)) == before) ||
+            sb_index_of(&shards->seen, sb_format("%ld/%ld", number, total)) == before) ||
            sb_fail(error, SB_BAD_INPUT,
                    "%s is shard %s, which repeats another file or is from another sweep",
                    shard->path, label);
@@ -162,7 +162,7 @@ static bool enrol(roll *shards, const sb_results_file *shard, sb_error *error) {
 static void warn_of_missing(roll shards, const char *folder, int missing) {
     const int present = shards.seen.count;
     for (int i = 0; shards.seen.count == present; i++)
-        sb_place_of(&shards.seen, sb_format("%d/%ld", i, shards.total));
+        sb_index_of(&shards.seen, sb_format("%d/%ld", i, shards.total));
     sb_warn("shard %s is missing from %s%s", shards.seen.items[present], folder,
             missing > 1 ? sb_format(", with %d more", missing - 1) : "");
 }

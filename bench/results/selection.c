@@ -1,6 +1,6 @@
 #include "bench/results/selection.h"
 
-#include "bench/common/defaults.h"
+#include "bench/common/flags.h"
 
 double sb_median_time(const sb_result *point) {
     return point->median;
@@ -42,11 +42,8 @@ static double slice_score(sb_span workload, const sb_result *anchor, sb_axis axi
     for (const sb_result *point = workload.begin; point < workload.end; point++) {
         if (!sb_in_slice(point, anchor, axis) || isnan(metric(point)))
             continue;
-        sb_word key;
-        snprintf(key.text, sizeof key.text, "%d", point->axes[axis]);
-        sb_place_of(&values, key.text);
-        snprintf(key.text, sizeof key.text, "%d/%s", point->file, point->variant);
-        sb_place_of(&variants, key.text);
+        sb_index_of(&values, sb_format("%d", point->axes[axis]));
+        sb_index_of(&variants, sb_format("%d/%s", point->file, point->variant));
     }
     return values.count < 2 ? 0
                             : values.count * 1e7 + variants.count * 1e3 -
@@ -60,7 +57,7 @@ const sb_result *sb_choose_slice(sb_span workload, sb_axis axis, sb_metric metri
     for (const sb_result *point = workload.begin; point < workload.end; point++) {
         const int before = tried.count;
         if (isnan(metric(point)) ||
-            sb_place_of(&tried, sb_shape_text(point, SB_BY_LAUNCH, axis).text) < before)
+            sb_index_of(&tried, sb_shape_text(point, SB_BY_LAUNCH, axis)) < before)
             continue;
         const double score = slice_score(workload, point, axis, metric);
         if (score > best_score) {

@@ -41,7 +41,8 @@ static void finish(void) {
 static bool read_flags(char **words, sb_lines *flags, sb_gpu *gpu, sb_error *error) {
     static const char *const choosers[] = {
         "-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code"};
-    bool ok = sb_gpu_named(SB_DEFAULT_ARCH, gpu, error);
+    bool ok = true;
+    *gpu = sb_default_gpu();
     for (; ok && *words; words++) {
         const size_t length = strcspn(*words, "=");
         bool chooses = false;
@@ -109,7 +110,12 @@ static int run_program(char **flags, int count, char **arguments) {
 }
 #endif
 
-static int run_main(int argc, char **argv) {
+// The flags are nvcc's and the program's, so argp never sees them.
+static int run_main(void) {
+    char **argv = sb_arguments + 1;
+    int argc = 0;
+    while (argv[argc])
+        argc++;
     const bool asked = argc > 1 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
     if (argc < 2 || *argv[1] == '-') {
         fputs(usage, asked ? stdout : stderr);
@@ -126,4 +132,4 @@ static int run_main(int argc, char **argv) {
 }
 
 const sb_command sb_command_run = {"run", "Any CUDA program on the CPU, checked for races",
-                                   run_main};
+                                   run_main, .help = usage};

@@ -2,27 +2,26 @@
 #ifndef SB_BENCH_SWEEP_AXES_H
 #define SB_BENCH_SWEEP_AXES_H
 
-#include "bench/common/cli.h"
+#include "bench/common/flags.h"
 
-// A list that was not given is empty; sb_axes_or_defaults fills it.
+// A list that was not given is empty.
 typedef struct {
-    char *variant_text; // of --variant, which may name a --kernel that comes after it
-    sb_int_list variants;
-    sb_text_list workloads;
+    char *variant_text; // of --variant, or null
+    sb_ints variants;
+    sb_lines workloads;
     const char *model;
-    sb_int_list seq_lens, permutations, threads, samples, tiles;
+    sb_ints seq_lens, permutations, threads, samples, tiles;
+    int preset; // an index into sb_presets, for commands that have that flag; or -1
     const char *device;
-    const char *arch; // null unless given
-    sb_gpu gpu;       // of `arch`, or of the default one
+    sb_gpu gpu;
+    bool arch_given;
 } sb_axes;
 
 #define SB_BLOCK_SIZES 32, 64, 128, 256, 512, 1024 // that presets and `occupancy` try
 
-// A child parser whose input is an sb_axes. It takes --kernel and its kin too. Its keys are from
-// 0x5000 up.
-extern const struct argp sb_axes_parser;
+// sb_parse_with_kernels, with these flags too.
+sb_lines sb_parse_with_axes(sb_axes *axes);
 
-sb_axes sb_axes_or_defaults(sb_axes axes);
 // Drops the CPU variants. Fails if none is left, saying that only GPU variants have `what`.
 bool sb_keep_gpu_variants(sb_axes *axes, const char *what, sb_error *error);
 

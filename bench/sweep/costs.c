@@ -1,6 +1,6 @@
 #include "bench/sweep/costs.h"
 
-#include "bench/common/defaults.h"
+#include "bench/common/flags.h"
 #include "bench/sweep/serve.h"
 #include "config.h"
 #include "host/clock.h"
@@ -18,7 +18,8 @@ typedef SB_LIST(errand) errands;
 
 // Whether a preset sweeps this point only for the sake of its block size.
 static bool is_minor(const sb_sweep_options *o, const sb_point *point) {
-    return o->preset && point->threads != SB_DEFAULT_THREADS && point->launched == point->threads;
+    return o->axes.preset >= 0 && point->threads != SB_DEFAULT_THREADS &&
+           point->launched == point->threads;
 }
 
 // Why a point is not to be costed, or null.
@@ -89,7 +90,7 @@ bool sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_g
     double saved = sb_now();
     bool ok = true;
     if (all.count)
-        fprintf(stderr, "Costing %d GPU point%s\n", all.count, sb_plural(all.count));
+        fprintf(stderr, "Costing %s\n", sb_plural(all.count, "GPU point"));
     for (int next = 0, done = 0; ok && done < all.count;) {
         for (int w = 0; ok && w < n_workers && next < all.count; w++) {
             if (current[w] || !(ok = workers[w].pid || sb_worker_start(&workers[w], error)))

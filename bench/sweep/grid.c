@@ -12,12 +12,9 @@
 
 enum { MAX_POINTS = 50000, MAX_SAMPLE_TOKENS = 1 << 28 };
 
-#define INTS(...)                                                                                  \
-    {                                                                                              \
-        sizeof((int[]){__VA_ARGS__}) / sizeof(int), {                                              \
-            __VA_ARGS__                                                                            \
-        }                                                                                          \
-    }
+#define LIST(type, ...)                                                                            \
+    { (type[]){__VA_ARGS__}, SB_LENGTH(((type[]){__VA_ARGS__})) }
+#define INTS(...) LIST(int, __VA_ARGS__)
 #define SEQ_LENS INTS(16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
 #define PERMUTATIONS INTS(1, 2, 4, 8, 10, 16, 32, 64, 128, 256, 512)
 #define THREADS INTS(SB_BLOCK_SIZES)
@@ -39,14 +36,14 @@ static const struct {
     {DEFAULT | FULL, GPU_ONLY, {HEADLINE, .threads = INTS(64, 256)}},
     {DEFAULT | FULL | SHORT, GPU_ONLY, {HEADLINE, .samples = INTS(256)}},
     {DEFAULT | FULL | SHORT, FEATURED | TRACED, {.threads = THREADS}},
-    {DEFAULT | FULL | SHORT, TRACED, {.workloads = {2, {"linear", "wide"}}}},
+    {DEFAULT | FULL | SHORT, TRACED, {.workloads = LIST(const char *, "linear", "wide")}},
     {DEFAULT, 0, {.permutations = PERMUTATIONS}},
     {DEFAULT, 0, {.seq_lens = SEQ_LENS}},
     {SHORT, 0, {.permutations = INTS(1, 64)}},
     {SHORT, 0, {.seq_lens = INTS(16, 256, 1024)}},
     {FULL,
      0,
-     {.workloads = {3, {"pooled", "linear", "wide"}},
+     {.workloads = LIST(const char *, "pooled", "linear", "wide"),
       .seq_lens = SEQ_LENS,
       .permutations = PERMUTATIONS,
       .threads = THREADS}},
@@ -97,7 +94,7 @@ static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape wanted, 
     sizes.n_permutations = wanted.n_permutations;
     sizes.samples = wanted.samples;
     for (int v = 0; v < axes->variants.count; v++) {
-        const sb_variant *variant = sb_variant_at(axes->variants.values[v]);
+        const sb_variant *variant = sb_variant_at(axes->variants.items[v]);
         if (gpu_only && !variant->gpu)
             continue;
         sb_grid_shape *shape = find_or_add(grid, wanted, error);
@@ -106,8 +103,8 @@ static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape wanted, 
         const bool has_tiles = variant->gpu && sb_variant_info(variant)->tiles[0];
         for (int t = 0; t < axes->threads.count; t++)
             for (int k = 0; k < axes->tiles.count; k++) {
-                sb_point point = {variant, variant->gpu ? axes->threads.values[t] : 0,
-                                  has_tiles ? axes->tiles.values[k] : 0, 0};
+                sb_point point = {variant, variant->gpu ? axes->threads.items[t] : 0,
+                                  has_tiles ? axes->tiles.items[k] : 0, 0};
                 point.launched = launched_threads(&point, &sizes, &axes->gpu);
                 if (!add_point(grid, shape, point, error))
                     return false;
@@ -116,16 +113,27 @@ static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape wanted, 
     return true;
 }
 
+static void default_to(sb_ints *list, int value) {
+    if (!list->count)
+        *SB_PUSH(*list) = value;
+}
+
 // `kind` has the flags that the shapes share.
-static bool add_product(sb_grid *grid, sb_axes given, sb_grid_shape kind, bool gpu_only,
+static bool add_product(sb_grid *grid, sb_axes axes, sb_grid_shape kind, bool gpu_only,
                         sb_error *error) {
-    const sb_axes axes = sb_axes_or_defaults(given);
+    if (!axes.workloads.count && !axes.model)
+        *SB_PUSH(axes.workloads) = SB_DEFAULT_WORKLOAD;
+    default_to(&axes.seq_lens, SB_DEFAULT_SEQ_LEN);
+    default_to(&axes.permutations, SB_DEFAULT_PERMUTATIONS);
+    default_to(&axes.threads, SB_DEFAULT_THREADS);
+    default_to(&axes.samples, SB_DEFAULT_SAMPLES);
+    default_to(&axes.tiles, 0);
     bool ok = true;
     // The model folder comes after the seeded workloads, and has one length.
     for (int w = 0; ok && w < axes.workloads.count + (axes.model != NULL); w++) {
         sb_grid_shape shape = kind;
         shape.from_model = w == axes.workloads.count;
-        shape.workload = shape.from_model ? grid->model_name : axes.workloads.values[w];
+        shape.workload = shape.from_model ? grid->model_name : axes.workloads.items[w];
         shape.seq_len = shape.n_permutations = shape.samples = 1;
         sb_workload seeded;
         sb_problem sizes;
@@ -133,10 +141,9 @@ static bool add_product(sb_grid *grid, sb_axes given, sb_grid_shape kind, bool g
         for (int l = 0; l < (shape.from_model ? 1 : axes.seq_lens.count); l++)
             for (int p = 0; p < axes.permutations.count; p++)
                 for (int n = 0; ok && n < axes.samples.count; n++) {
-                    shape.seq_len =
-                        shape.from_model ? grid->model.seq_len : axes.seq_lens.values[l];
-                    shape.n_permutations = axes.permutations.values[p];
-                    shape.samples = axes.samples.values[n];
+                    shape.seq_len = shape.from_model ? grid->model.seq_len : axes.seq_lens.items[l];
+                    shape.n_permutations = axes.permutations.items[p];
+                    shape.samples = axes.samples.items[n];
                     ok = add_shape(grid, &axes, shape, sizes, gpu_only, error);
                 }
         sb_workload_free(&seeded);
@@ -161,27 +168,24 @@ static void name_model(const char *folder, sb_grid *grid) {
 static bool read_model(const sb_axes *axes, sb_grid *grid, sb_error *error) {
     int samples = 1;
     for (int i = 0; i < axes->samples.count; i++)
-        samples = axes->samples.values[i] > samples ? axes->samples.values[i] : samples;
+        samples = axes->samples.items[i] > samples ? axes->samples.items[i] : samples;
     if (!sb_workload_read(axes->model, samples, &grid->model, error))
         return false;
     name_model(axes->model, grid);
     for (int i = 0; !axes->workloads.count && i < axes->seq_lens.count; i++)
-        if (axes->seq_lens.values[i] != grid->model.seq_len)
+        if (axes->seq_lens.items[i] != grid->model.seq_len)
             return sb_fail(error, SB_BAD_INPUT,
                            "--seq-len %d does not apply to --model, whose samples have %d tokens",
-                           axes->seq_lens.values[i], grid->model.seq_len);
+                           axes->seq_lens.items[i], grid->model.seq_len);
     return true;
 }
 
-static bool add_preset(sb_grid *grid, const sb_axes *axes, const char *preset, sb_error *error) {
+static bool add_preset(sb_grid *grid, const sb_axes *axes, sb_error *error) {
     if (axes->workloads.count || axes->seq_lens.count || axes->permutations.count ||
         axes->threads.count || axes->samples.count)
         return sb_fail(error, SB_BAD_INPUT,
                        "--preset sets --workload, --seq-len, --n-permutations, --threads and "
                        "--samples itself; give either it or them");
-    int index = 0;
-    while (strcmp(sb_presets[index], preset) != 0)
-        index++;
     for (size_t i = 0; i < sizeof preset_rows / sizeof *preset_rows; i++) {
         sb_axes row = preset_rows[i].axes;
         row.variants = axes->variants;
@@ -189,23 +193,24 @@ static bool add_preset(sb_grid *grid, const sb_axes *axes, const char *preset, s
         row.gpu = axes->gpu;
         const unsigned traits = preset_rows[i].traits;
         const sb_grid_shape kind = {.featured = traits & FEATURED, .traced = traits & TRACED};
-        if (preset_rows[i].presets & 1u << index &&
+        if (preset_rows[i].presets & 1u << axes->preset &&
             !add_product(grid, row, kind, traits & GPU_ONLY, error))
             return false;
     }
     sb_axes model = *axes;
-    model.permutations = (sb_int_list)INTS(129);
+    model.permutations = (sb_ints)INTS(129);
     return !axes->model || add_product(grid, model, (sb_grid_shape){0}, false, error);
 }
 
-bool sb_grid_make(const sb_axes *axes, const char *preset, sb_grid *grid, sb_error *error) {
+bool sb_grid_make(const sb_axes *axes, sb_grid *grid, sb_error *error) {
     *grid = (sb_grid){0};
     return (!axes->model || read_model(axes, grid, error)) &&
            sb_kernels_build(sb_device_is_emulated(axes->device) ? "ptx" : axes->device, &axes->gpu,
                             false, error) &&
-           (preset ? add_preset(grid, axes, preset, error)
-                   : add_product(grid, *axes, (sb_grid_shape){.featured = true, .traced = true},
-                                 false, error));
+           (axes->preset >= 0
+                ? add_preset(grid, axes, error)
+                : add_product(grid, *axes, (sb_grid_shape){.featured = true, .traced = true}, false,
+                              error));
 }
 
 // Whole shapes are dealt out where there are enough, so that rivals are timed on the same machine.

@@ -32,8 +32,8 @@ typedef struct {
 
 extern const char *const sb_presets[]; // ends with null
 
-// `preset` is one of sb_presets, or null for the cross product of the axes. It builds any --kernel.
-bool sb_grid_make(const sb_axes *axes, const char *preset, sb_grid *grid, sb_error *error);
+// A preset, or else the cross product of the axes. It builds any --kernel.
+bool sb_grid_make(const sb_axes *axes, sb_grid *grid, sb_error *error);
 void sb_grid_keep_shard(sb_grid *grid, int shard, int shards);
 void sb_grid_free(sb_grid *grid);
 

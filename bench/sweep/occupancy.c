@@ -2,13 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/common/defaults.h"
+#include "bench/common/flags.h"
 #include "bench/sweep/budget.h"
 #include "bench/sweep/grid.h"
 #include "host/runtime/occupancy.h"
 #include "host/verify/devices.h"
-
-enum { FLAG_VERIFY = 256 };
 
 typedef struct {
     sb_axes axes;
@@ -23,18 +21,6 @@ typedef struct {
     sb_occupancy occupancy;
     int disagreements; // launches for which the runtime gives another number of blocks an SM
 } answer;
-
-static error_t parse_flag(int key, char *text, struct argp_state *state) {
-    (void)text;
-    options *o = state->input;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &o->axes;
-    else if (key == FLAG_VERIFY)
-        o->verify = true;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
-}
 
 static answer ask(sb_device *device, const sb_problem *problem, const sb_point *point,
                   sb_error *error) {
@@ -177,41 +163,32 @@ static int print_shape(sb_device *device, const sb_grid_shape *shape, const sb_p
 static sb_device *open_device(const options *o, sb_error *error) {
     const sb_axes *axes = &o->axes;
     const bool needs_gpu = o->verify || strcmp(axes->device, "cuda") == 0;
-    if (needs_gpu && (axes->arch || sb_device_is_emulated(axes->device))) {
+    if (needs_gpu && (axes->arch_given || sb_device_is_emulated(axes->device))) {
         sb_error_set(error, SB_BAD_INPUT,
                      "--verify and --device cuda ask about this machine's GPU, and --arch and "
                      "--device emu or ptx about another");
         return NULL;
     }
-    return sb_device_open(needs_gpu    ? "cuda"
-                          : axes->arch ? "emu"
-                                       : axes->device,
+    return sb_device_open(needs_gpu          ? "cuda"
+                          : axes->arch_given ? "emu"
+                                             : axes->device,
                           &axes->gpu, false, error);
 }
 
-static int occupancy_main(int argc, char **argv) {
-    static const struct argp_option flags[] = {
-        {"verify", FLAG_VERIFY, NULL, 0, "Exit 1 unless the CUDA runtime agrees; needs a GPU", 0},
-        {0}};
-    static const struct argp_child children[] = {{&sb_axes_parser, 0, NULL, 0}, {0}};
-    static const struct argp parser = {
-        .options = flags,
-        .parser = parse_flag,
-        .children = children,
-        .doc = "Calculates whether a shape fits a GPU, and what limits it: this machine's GPU, or "
-               "the one that --arch names. --threads defaults to 32,64,128,256,512,1024.\v"
-               "Example:\n  shapbench occupancy --arch sm_86 --workload wide --seq-len 4096",
-    };
+static int occupancy_main(void) {
+    static int block_sizes[] = {SB_BLOCK_SIZES};
     options o = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &o);
+    sb_add_flag((sb_flag){"verify", NULL, "Exit 1 unless the CUDA runtime agrees; needs a GPU",
+                          sb_read_on, .to = &o.verify});
+    sb_parse_with_axes(&o.axes);
     if (!o.axes.threads.count)
-        o.axes.threads = (sb_int_list){6, {SB_BLOCK_SIZES}};
+        o.axes.threads = (sb_ints){block_sizes, SB_LENGTH(block_sizes)};
 
     sb_error error;
     sb_grid grid = {0};
     sb_device *device = NULL;
     bool ok = sb_keep_gpu_variants(&o.axes, "an occupancy", &error) &&
-              sb_grid_make(&o.axes, NULL, &grid, &error) && (device = open_device(&o, &error));
+              sb_grid_make(&o.axes, &grid, &error) && (device = open_device(&o, &error));
     if (ok)
         printf("sm_%d with %d SMs (%s%s)\n", device->gpu.arch, device->gpu.sms,
                device->inspect ? "" : "such as the ", device->gpu.name);
@@ -235,4 +212,7 @@ static int occupancy_main(int argc, char **argv) {
 }
 
 const sb_command sb_command_occupancy = {
-    "occupancy", "Does this shape fit that GPU, and what limits it", occupancy_main};
+    "occupancy", "Does this shape fit that GPU, and what limits it", occupancy_main,
+    .help = "Calculates whether a shape fits a GPU, and what limits it: this machine's GPU, or "
+            "the one that --arch names. --threads defaults to 32,64,128,256,512,1024.\v"
+            "Example:\n  shapbench occupancy --arch sm_86 --workload wide --seq-len 4096"};

@@ -8,17 +8,18 @@
 
 typedef struct {
     sb_axes axes;
-    const char *preset, *out;
+    const char *out;
     int jobs;
     // A point stops short of `repetitions`, but not of `min_repetitions`, to keep to its budget.
     int repetitions, min_repetitions;
     double budget; // seconds for one point
-    bool cold, resume, profile, work_counts, cost;
+    int cold;
+    bool resume, profile, work_counts, cost;
     unsigned retry;    // a bit for each status that --resume takes up again
     int shard, shards; // shards is 0 for a whole sweep
 } sb_sweep_options;
 
 // Exits with status 2 on a bad flag.
-void sb_sweep_parse(int argc, char **argv, sb_sweep_options *options);
+void sb_sweep_parse(sb_sweep_options *options);
 
 #endif

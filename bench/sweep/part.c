@@ -38,9 +38,8 @@ bool sb_check_part(sb_device *ptx, const sb_point *point, const sb_problem *prob
         ok = sb_run_check(run, &expected, &row->max_error, error);
     }
     if (ok || error->cause == SB_WRONG)
-        row->checked =
-            sb_format("on ptx, at seq_len %d, n_permutations %d, %d sample%s", part.seq_len,
-                      part.n_permutations, part.samples, sb_plural(part.samples));
+        row->checked = sb_format("on ptx, at seq_len %d, n_permutations %d, %s", part.seq_len,
+                                 part.n_permutations, sb_plural(part.samples, "sample"));
     sb_run_close(run);
     sb_expected_free(&expected);
     return ok;

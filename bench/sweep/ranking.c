@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "bench/common/defaults.h"
+#include "bench/common/flags.h"
 #include "bench/results/selection.h"
 
 typedef struct {
@@ -27,7 +27,7 @@ static double estimate(const sb_result *row) {
 }
 
 static void print_line(FILE *stream, const char *text) {
-    sb_write_escaped(stream, SB_TERMINAL, text);
+    fputs(sb_escaped(SB_TERMINAL, text), stream);
     fputc('\n', stream);
 }
 
@@ -56,7 +56,7 @@ static void print_row(FILE *stream, const sb_result *row) {
     print_cell(stream, 9, 0, 100 * row->takes.occupancy, "%");
     const char *status = sb_status_names[row->status];
     if (isfinite(estimate(row)))
-        sb_append(&status, ", estimated %s", sb_time_text(estimate(row)).text);
+        sb_append(&status, ", estimated %s", sb_time_text(estimate(row)));
     if (*sb_tuning_text(row))
         sb_append(&status, ", %s%s", sb_tuning_text(row), error_text(row));
     if (row->dense_equivalent && row->repetitions)
@@ -89,7 +89,7 @@ static void print_shape(FILE *stream, const char *title, sb_span rows, bool brie
             "threads", "median", "noise", "GFLOP/s", "of peak", "blocks", "occupancy", "status");
     sb_lines shown = {0};
     for (int i = 0, variants = 0; i < count; i++, variants = shown.count)
-        if (!brief || sb_place_of(&shown, entries[i].row->variant) == variants ||
+        if (!brief || sb_index_of(&shown, entries[i].row->variant) == variants ||
             entries[i].row->status == SB_STATUS_UNBUILT)
             print_row(stream, entries[i].row);
     fputc('\n', stream);
@@ -105,25 +105,24 @@ static void print_account(FILE *stream, const sb_results_file *file, sb_span row
         costed += row->cost != NULL;
     }
     if (on_gpu)
-        fprintf(stream, "Timed on %s, with a %s cache: %d checked point%s.\n", context->gpu,
-                sb_cache_names[context->cache], on_gpu, sb_plural(on_gpu));
+        fprintf(stream, "Timed on %s, with a %s cache: %s.\n", context->gpu,
+                sb_cache_names[context->cache], sb_plural(on_gpu, "checked point"));
     if ((n = counts[SB_STATUS_OK] - on_gpu))
-        fprintf(stream, "Timed on the CPU (%s, %s, --jobs %d): %d checked point%s.\n", context->cpu,
-                context->isa, context->jobs, n, sb_plural(n));
+        fprintf(stream, "Timed on the CPU (%s, %s, --jobs %d): %s.\n", context->cpu, context->isa,
+                context->jobs, sb_plural(n, "checked point"));
     if ((n = counts[SB_STATUS_UNTIMED] - on_ptx))
-        fprintf(stream, "Calculated for %s, and neither launched nor timed: %d GPU point%s.%s\n",
-                context->arch, n, sb_plural(n),
+        fprintf(stream, "Calculated for %s, and neither launched nor timed: %s.%s\n", context->arch,
+                sb_plural(n, "GPU point"),
                 *context->nvcc ? "" : " Registers and occupancy need a build with nvcc.");
     if (on_ptx)
         fprintf(stream,
                 "Checked on the ptx device, on a part of each shape, and calculated for %s but not "
-                "timed: %d point%s from --kernel.\n",
-                context->arch, on_ptx, sb_plural(on_ptx));
+                "timed: %s from --kernel.\n",
+                context->arch, sb_plural(on_ptx, "point"));
     if (costed)
         fprintf(stream,
-                "Counted in the PTX, with a time that is an estimate and no measurement: %d GPU "
-                "point%s.\n",
-                costed, sb_plural(costed));
+                "Counted in the PTX, with a time that is an estimate and no measurement: %s.\n",
+                sb_plural(costed, "GPU point"));
     if (file->work_counts.count)
         fprintf(stream, "Counted in the emulator: the work of the GPU variants on small shapes.\n");
     for (int status = SB_STATUS_MISFIT; status < SB_STATUSES; status++)
@@ -147,7 +146,7 @@ void sb_ranking_print(FILE *stream, const sb_record *record, const sb_grid *grid
 
 static const char *measured_verdict(sb_span rows, const sb_result *best) {
     const char *text = sb_format("%s: %s, measured%s.", sb_launch_text(best),
-                                 sb_time_text(best->median).text, error_text(best));
+                                 sb_time_text(best->median), error_text(best));
     for (const sb_result *row = rows.begin; row < rows.end; row++)
         if (row != best && !strcmp(row->variant, best->variant) && sb_within_noise(row, best))
             sb_append(&text, " %s is within its noise.", sb_launch_text(row));
@@ -167,7 +166,7 @@ static const char *verdict(sb_span rows, const char *variant, const sb_context *
     if (!best)
         return sb_format("none for %s, which has neither a timing nor an estimate.", variant);
     return sb_format("%s: %s, estimated for %s and not measured%s.", sb_launch_text(best),
-                     sb_time_text(estimate(best)).text, context->arch, error_text(best));
+                     sb_time_text(estimate(best)), context->arch, error_text(best));
 }
 
 void sb_print_best_settings(FILE *stream, const sb_record *record, const sb_grid *grid) {
@@ -176,7 +175,7 @@ void sb_print_best_settings(FILE *stream, const sb_record *record, const sb_grid
         sb_lines kernels = {0};
         for (const sb_result *row = rows.begin; grid->shapes[i].featured && row < rows.end; row++)
             if (*row->kernel_hash)
-                sb_place_of(&kernels, row->variant);
+                sb_index_of(&kernels, row->variant);
         SB_EACH (kernel, kernels)
             print_line(stream,
                        sb_format("Best settings at %s: %s", sb_shape_title(&grid->shapes[i]),

@@ -88,7 +88,7 @@ static sb_context make_context(const sb_sweep_options *o, const sb_grid *grid, s
     context.commit = sb_commit;
     context.command = "shapbench"; // without the program's folder, which says nothing of the run
     for (char **argument = sb_arguments + 1; *argument; argument++)
-        sb_append(&context.command, " %s", sb_shell_quote(*argument).text);
+        sb_append(&context.command, " %s", sb_shell_quote(*argument));
     context.build_id = build_id();
     context.nvcc = SB_HAVE_CUDA ? SB_NVCC_VERSION : "";
     context.compiler = SB_COMPILER;

@@ -147,9 +147,9 @@ static bool perform(const sb_bench *bench, const sb_message *task, sb_error *err
 
 // With no GPU, the variants that only nvcc compiles are planned on `ptx`.
 static bool open_ptx(sb_bench *bench, sb_error *error) {
-    const sb_int_list *chosen = &bench->options->axes.variants;
+    const sb_ints *chosen = &bench->options->axes.variants;
     for (int i = 0; i < chosen->count && !bench->gpu->time; i++)
-        if (sb_needs_ptx(sb_variant_at(chosen->values[i])))
+        if (sb_needs_ptx(sb_variant_at(chosen->items[i])))
             return (bench->ptx = sb_ptx_open(&bench->gpu->gpu, true, error)) != NULL;
     return true;
 }

@@ -131,16 +131,16 @@ static bool is_counted(const sweep *s, const sb_variant *variant) {
 }
 
 static bool count_work(sweep *s, sb_error *error) {
-    const sb_int_list *variants = &s->options->axes.variants;
+    const sb_ints *variants = &s->options->axes.variants;
     for (int i = 0; i < variants->count; i++) {
-        const sb_variant *variant = sb_variant_at(variants->values[i]);
+        const sb_variant *variant = sb_variant_at(variants->items[i]);
         if (variant->outside || !variant->timed[SB_TARGET_EMU_CHECKED] || is_counted(s, variant))
             continue;
         fprintf(stderr, "Counting the work of %s\n", variant->name);
         sb_result *running;
         if (!start_worker(s, error))
             return false;
-        if (follow(s, (sb_message){SB_TASK_COUNT, .subject = variants->values[i] + 1},
+        if (follow(s, (sb_message){SB_TASK_COUNT, .subject = variants->items[i] + 1},
                    seconds_to_count, &running, error))
             continue;
         sb_complain(
@@ -153,14 +153,14 @@ static bool count_work(sweep *s, sb_error *error) {
 
 static bool announce_device(const sweep *s, sb_error *error) {
     const sb_context *found = s->devices;
-    const char *wanted = s->options->axes.arch;
+    const char *wanted = sb_format("sm_%d", s->options->axes.gpu.arch);
     if (*found->gpu_fallback)
         sb_warn("%s", found->gpu_fallback);
     if (found->device != SB_ON_CUDA)
         fprintf(stderr,
                 "Device %s: GPU variants are not timed; their figures are calculated for %s.\n",
                 sb_place_names[found->device], found->arch);
-    else if (wanted && strcmp(wanted, found->arch) != 0)
+    else if (s->options->axes.arch_given && strcmp(wanted, found->arch) != 0)
         return sb_fail(error, SB_BAD_INPUT,
                        "the GPU is %s; add --device emu to calculate for --arch %s", found->arch,
                        wanted);
@@ -187,7 +187,7 @@ static int supervise(const sb_sweep_options *o, const sb_grid *grid) {
         return sb_report(&error);
 
     FILE *stream = s.record.streamed ? stderr : stdout;
-    sb_ranking_print(stream, &s.record, grid, o->preset != NULL);
+    sb_ranking_print(stream, &s.record, grid, o->axes.preset >= 0);
     fprintf(stream, "Results: %s\n", s.record.file.path);
     sb_print_best_settings(stream, &s.record, grid);
     bool failed = s.counting_failed;
@@ -196,12 +196,12 @@ static int supervise(const sb_sweep_options *o, const sb_grid *grid) {
     return failed ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 
-static int sweep_main(int argc, char **argv) {
+static int sweep_main(void) {
     sb_sweep_options options;
     sb_grid grid;
     sb_error error;
-    sb_sweep_parse(argc, argv, &options);
-    const bool ok = sb_grid_make(&options.axes, options.preset, &grid, &error);
+    sb_sweep_parse(&options);
+    const bool ok = sb_grid_make(&options.axes, &grid, &error);
     if (ok && options.shards)
         sb_grid_keep_shard(&grid, options.shard, options.shards);
     const int status = !ok              ? sb_report(&error)
@@ -211,4 +211,9 @@ static int sweep_main(int argc, char **argv) {
     return status;
 }
 
-const sb_command sb_command_sweep = {"sweep", "Check, then time, a grid of points", sweep_main};
+const sb_command sb_command_sweep = {
+    "sweep", "Check, then time, a grid of points", sweep_main,
+    .help = "Checks, then times, every point of a grid. A LIST is comma-separated. --threads has "
+            "one value (default 128) unless given. With no GPU, the GPU variants get calculated "
+            "resources, occupancy and cost, and no time.\v"
+            "Example:\n  shapbench sweep --seq-len 64,256 --threads 64,128 --out mine.json"};

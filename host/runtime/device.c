@@ -28,6 +28,12 @@ bool sb_gpu_named(const char *arch, sb_gpu *gpu, sb_error *error) {
                    arch);
 }
 
+sb_gpu sb_default_gpu(void) {
+    sb_gpu gpu = {0};
+    sb_gpu_named(SB_DEFAULT_ARCH, &gpu, &(sb_error){0});
+    return gpu;
+}
+
 void sb_device_close(sb_device *device) {
     if (device && device->before_close)
         device->before_close(device);

@@ -112,6 +112,7 @@ void sb_device_close(sb_device *device); // takes null
 // The limits of a typical GPU of an architecture, such as "sm_90".
 bool sb_gpu_named(const char *arch, sb_gpu *gpu, sb_error *error);
 #define SB_DEFAULT_ARCH "sm_90"
+sb_gpu sb_default_gpu(void);
 
 const char *sb_target_name(sb_target target);
 

@@ -4,6 +4,8 @@ import hashlib
 import json
 import re
 
+import pytest
+
 RELEASED_VARIANTS = {
     "reference": "cpu",
     "block-loop": "gpu",
@@ -16,6 +18,43 @@ RELEASED_VARIANTS = {
     "cpu-simd": "cpu",
     "cpu-sparse": "cpu",
 }
+
+INPUTS = (
+    "activation dataset device embeddings jobs model n-permutations npermutations pad-id "
+    "permutations sample seed target threads tile vocab-size weights"
+)
+AXES = (
+    "arch device model n-permutations npermutations samples seq-len threads tile variant workload"
+)
+RELEASED_FLAGS = {
+    "list": "json",
+    "check": "arch device jobs seed shape timeout variant",
+    "trace": f"{INPUTS} against arch prefix shape variant walk",
+    "sweep": f"{AXES} budget cache jobs no-profile no-work-counts out preset repetitions resume shard",
+    "occupancy": f"{AXES} verify",
+    "plot": "out",
+    "compare": "out runs threshold timings",
+    "explain": f"{INPUTS} max-error max-permutations out print sampling save-permutations variant",
+    "convergence": "into jobs max-permutations model samples seed variant",
+}
+
+
+@pytest.mark.parametrize("command", RELEASED_FLAGS)
+def test_every_abbreviation_of_a_flag_keeps_its_meaning(shapbench, command):
+    flags = RELEASED_FLAGS[command].split()
+    known = [*flags, "help", "usage", "program-name"]
+
+    def meanings(start):
+        return {f.replace("npermu", "n-permu") for f in known if f.startswith(start)}
+
+    def reply(name):  # to a value that most flags refuse by name; the second word stops the rest
+        return shapbench(command, f"--{name}=", "--stop", status=2).stderr.splitlines()[0]
+
+    for flag in flags:
+        whole = reply(flag)
+        for start in (flag[:length] for length in range(1, len(flag))):
+            if len(meanings(start)) == 1 and start not in flags:
+                assert reply(start) == whole, f"--{start} for --{flag}"
 
 
 def test_the_fixture_is_the_released_template(source):
