@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -118,6 +119,19 @@ void sb_output_abandon(sb_output *output) {
         unlink(output->temporary);
     output->stream = NULL;
     output->temporary[0] = '\0';
+}
+
+bool sb_output_write(const char *path, sb_writer *write, const void *what, sb_error *error) {
+    sb_output output;
+    if (!sb_output_open(&output, path, error))
+        return false;
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, output.temporary[0] ? &all : NULL, &before);
+    write(output.stream, what);
+    const bool ok = sb_output_commit(&output, error);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return ok;
 }
 
 bool sb_output_try(const char *path, sb_error *error) {

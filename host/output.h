@@ -25,6 +25,10 @@ bool sb_output_commit(sb_output *output, sb_error *error);
 // Discards what was written. Harmless after a commit, and on a zeroed sb_output.
 void sb_output_abandon(sb_output *output);
 
+// Opens, writes and commits. Signals wait until the file is whole and its temporary is gone.
+typedef void sb_writer(FILE *stream, const void *what);
+bool sb_output_write(const char *path, sb_writer *write, const void *what, sb_error *error);
+
 // Finds out, before any work is done, whether `path` could be written. Changes nothing.
 bool sb_output_try(const char *path, sb_error *error);
 

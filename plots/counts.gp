@@ -1,6 +1,6 @@
 # A table with a column for each counter, and in each cell a bar behind the count.
 #
-# Reads: counters[], the names of the columns
+# Reads: counters_name[], which head the columns
 #        rows_: label[], heading[]
 #        bars_: row[], column[], share[], ideal[], text[], colour[], marker[]
 
@@ -17,7 +17,7 @@ unset tics
 unset border
 
 do for [i = 1:counters_n] {
-    set label counters[i] at first i, screen py(head + 16) left font bold
+    set label counters_name[i] at first i, screen py(head + 16) left font bold
 }
 do for [r = 1:rows_n] {
     if (rows_heading[r]) {

@@ -1,7 +1,7 @@
 # Runs before every figure's own script, once for the SVG and once for the PNG.
-# bench/figures/gnuplot.c sets the variables; a list NAME has NAME_n items, unless it is empty.
+# bench/figures/gnuplot.c sets the variables; a table NAME has NAME_n rows, unless it is empty.
 #
-# Reads: png, title, caption[], estimated, and height, that of the drawing below the caption.
+# Reads: png, title, caption_text[], estimated, and height, that of the drawing below the caption.
 # Lengths are pixels of the SVG, and px() and py() place them from the top left corner.
 # Text comes from results files: it must never reach eval, a macro or a format string.
 
@@ -32,7 +32,7 @@ marker_size = png ? 1.25 : 0.85  # the two terminals differ
 
 set label title at screen px(14), py(20) left font bold.',16'
 do for [i = 1:caption_n] {
-    set label caption[i] at screen px(14), py(26 + 16 * i) left textcolor rgb '#444444'
+    set label caption_text[i] at screen px(14), py(26 + 16 * i) left textcolor rgb '#444444'
 }
 if (estimated) {
     set label 'ESTIMATE, NOT A MEASUREMENT' at screen px(width - 14), py(20) right font bold \

@@ -1,14 +1,15 @@
 # A line for each series, in one panel with a key or in a panel each.
 #
 # Reads: x_ and y_: label, log, min, max, ticks_at[], ticks_text[]
-#        series_: label[], colour[], marker[], dash[], panel[]
-#        panels[], their titles, and across, how many stand side by side
+#        series_: label[], colour[], marker[], dash[]
+#        panels_across, how many panels stand side by side, or 0 for a single one
 #        guides_: x0[], y0[], x1[], y1[], label[]
 #        scatter, if set, leaves the lines out of the key
 #        $data: series, x, y, low, high, flags, bar
 
 if (!exists("guides_n")) { guides_n = 0 }
-if (!exists("panels_n")) { panels_n = 0 }
+panels_n = panels_across ? series_n : 0
+across = larger(panels_across, 1)
 count = larger(panels_n, 1)
 down = (count + across - 1) / across
 longest = 0
@@ -46,7 +47,7 @@ do for [g = 1:guides_n] {
         textcolor rgb '#555555'
 }
 
-of(s, value) = column(1) == s && series_panel[s] == p ? value : NaN
+of(s, value) = column(1) == s ? value : NaN
 flagged(bit) = int(column(6)) & bit ? column(3) : NaN
 
 set multiplot
@@ -59,7 +60,7 @@ do for [p = 1:count] {
     set bmargin at screen py(y + panel_height - 30)
     set ytics ()
     set for [i = 1:y_ticks_n] ytics add (((p - 1) % across ? ' ' : y_ticks_text[i]) y_ticks_at[i])
-    if (panels_n) { set label panels[p] at screen px(x), py(y + 14) left font bold }
+    if (panels_n) { set label series_label[p] at screen px(x), py(y + 14) left font bold }
     first = panels_n ? p : 1
     last = panels_n ? p : series_n
     plot for [s = first:last] $data using 2:(of(s, $7)) with impulses \

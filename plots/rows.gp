@@ -5,7 +5,7 @@
 #        marks_: row[], value[], low[], high[], colour[], marker[], flags[]
 #        overflows_: row[], colour[]
 #        spans_: row[], from[], to[], text[], short[], colour[]
-#        guides[], where to draw vertical lines
+#        guides_at[], where to draw vertical lines
 
 if (!exists("guides_n")) { guides_n = 0 }
 if (!exists("marks_n")) { marks_n = 0 }
@@ -46,7 +46,7 @@ do for [r = 1:rows_n] {
     set arrow from graph 0, first r to graph 1, first r nohead linestyle 100
     set for [i = 1:x_ticks_n] arrow from x_ticks_at[i], r - 0.5 to x_ticks_at[i], r + 0.5 \
         nohead linestyle 100
-    set for [i = 1:guides_n] arrow from guides[i], r - 0.5 to guides[i], r + 0.5 \
+    set for [i = 1:guides_n] arrow from guides_at[i], r - 0.5 to guides_at[i], r + 0.5 \
         nohead linecolor rgb '#555555'
 }
 

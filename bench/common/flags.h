@@ -35,7 +35,7 @@ struct sb_flag {
 
 // Readers, by what they leave at `to`. In a list, repeats are dropped and an empty item is an
 // error.
-typedef SB_LIST(int) sb_ints;
+
 sb_flag_reader sb_read_on, sb_read_off;                    // bool
 sb_flag_reader sb_read_text, sb_read_path, sb_read_device; // const char *
 sb_flag_reader sb_read_int, sb_read_threads, sb_read_jobs; // int

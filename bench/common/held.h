@@ -20,6 +20,7 @@ __attribute__((format(printf, 1, 2), returns_nonnull)) const char *sb_format(con
 #define sb_append(text, ...) sb_join(text, "", __VA_ARGS__)
 void sb_join_text(const char **text, const char *separator, const char *more);
 
+typedef SB_LIST(int) sb_ints;
 typedef SB_LIST(const char *) sb_lines;
 #define sb_add_line(lines, ...) (*SB_PUSH(*(lines)) = sb_format(__VA_ARGS__))
 // The index of `line` in `lines`. It is added at the end if it is new.

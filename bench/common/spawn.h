@@ -2,8 +2,17 @@
 #ifndef SB_BENCH_COMMON_SPAWN_H
 #define SB_BENCH_COMMON_SPAWN_H
 
-// The three files become its standard input, output and error. Returns an errno if it could not
-// be run. A signal gives the `status` that a shell would.
-int sb_spawn_and_wait(char *const *words, int input, int output, int errors, int *status);
+#include "bench/common/held.h"
+
+typedef struct {
+    int fault;    // an errno, if it could not be run
+    int status;   // after a signal, the one that a shell would give
+    char *output; // held, and ended by a zero byte
+    size_t size;
+} sb_ending;
+
+// `input` is its standard input. Its standard error is ours, unless `with_errors` adds it to the
+// output.
+sb_ending sb_spawn(char *const *words, const char *input, bool with_errors);
 
 #endif

@@ -43,6 +43,11 @@ int sb_characters(const char *text) {
     return count;
 }
 
+const char *sb_padded(const char *text, int width) {
+    const int unseen = (int)strlen(text) - sb_characters(text);
+    return sb_format("%*s", width < 0 ? width - unseen : width + unseen, text);
+}
+
 const char *sb_clip(const char *text, int characters) {
     if (sb_characters(text) <= characters)
         return text;

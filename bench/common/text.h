@@ -13,6 +13,8 @@ const char *sb_percent_text(double share);           // 7.5%
 const char *sb_plural(long count, const char *noun); // 1 point, or 3 points
 
 int sb_characters(const char *text);
+// As printf's %*s, but by characters and not bytes.
+const char *sb_padded(const char *text, int width);
 // Cuts UTF-8 text to at most so many characters, and marks a cut with an ellipsis.
 const char *sb_clip(const char *text, int characters);
 const char *sb_name_text(const char *name); // clipped to what a sentence or a label has room for

@@ -4,64 +4,60 @@
 #include "bench/common/flags.h"
 #include "bench/results/results_file.h"
 
-static bool load_side(sb_results *results, const char *const *path, bool runs, sb_error *error) {
-    sb_lines paths = {0};
-    return !runs ? sb_results_load(results, path, 1, error)
-                 : sb_results_list(*path, &paths, error) &&
-                       sb_results_load(results, paths.items, paths.count, error) &&
-                       sb_fold_runs(results, error);
+static const sb_results_file *load_side(const char *path, const char *tag, bool runs,
+                                        sb_error *error) {
+    sb_results results;
+    sb_lines paths = runs ? (sb_lines){0} : (sb_lines){&path, 1};
+    if ((runs && !sb_results_list(path, &paths, error)) ||
+        !sb_results_load(&results, paths, error) || (runs && !sb_fold_runs(&results, error)))
+        return NULL;
+    results.files.items->path = path;
+    results.files.items->tag = tag;
+    return results.files.items;
 }
 
 // The verdict does not depend on the figures, so their failure is only a warning.
-static bool write_folder(const sb_comparison *comparison, const char *folder, sb_error *error) {
-    sb_gallery gallery;
-    if (!sb_gallery_open(&gallery, folder, ".compare-figures", error))
+static bool write_folder(sb_comparison *comparison, sb_error *error) {
+    sb_gallery *gallery = &comparison->gallery;
+    if (!sb_make_folder(gallery->folder, error))
         return false;
-    sb_draw_changes(comparison, &gallery);
-    if (gallery.failed)
-        sb_warn("figures are missing: %s", gallery.error.message);
-    sb_output output;
-    bool ok = sb_gallery_output(&gallery, "summary.md", &output, error);
-    if (ok) {
-        sb_write_summary(output.stream, comparison, &gallery);
-        ok = sb_output_commit(&output, error);
-    }
-    sb_gallery_close(&gallery);
-    return ok;
+    sb_draw_changes(comparison);
+    sb_gallery_close(gallery);
+    if (gallery->failed)
+        sb_warn("figures are missing: %s", gallery->error.message);
+    return sb_gallery_write(gallery, "summary.md", sb_write_summary, comparison, error);
 }
 
 static int compare_main(void) {
     static const char *const timings[] = {"show", "judge", NULL};
-    sb_results old, new;
-    sb_comparison *comparison = &(sb_comparison){&old, &new, .judge_timings = true};
+    sb_comparison c = {.judge_timings = true, .gallery.list_name = ".compare-figures"};
     double percent = 5;
-    const char *out = NULL;
+
     const sb_flag flags[] = {
         {"threshold", "PERCENT", "The largest change that passes (default 5)", sb_read_real,
          &percent, .range = {0, 1e6}},
-        {"out", "DIR", "Also write summary.md and figures there", sb_read_text, .to = &out},
+        {"out", "DIR", "Also write summary.md and figures there", sb_read_text,
+         .to = &c.gallery.folder},
         {"timings", "judge|show",
          "With show, timings are listed and plotted but never fail: for shared machines",
-         sb_read_choice, &comparison->judge_timings, .choices = timings},
+         sb_read_choice, &c.judge_timings, .choices = timings},
         {"runs", NULL, "OLD and NEW are folders of repeated runs, as bench/ab makes them",
-         sb_read_on, .to = &comparison->runs},
+         sb_read_on, .to = &c.runs},
     };
     sb_add_flags(flags);
     const sb_lines paths = sb_parse_flags();
     if (paths.count != 2)
         sb_misuse("give two results files, OLD and NEW");
-    comparison->old_path = paths.items[0];
-    comparison->new_path = paths.items[1];
-    comparison->threshold = percent / 100;
+    c.threshold = percent / 100;
 
     sb_error error;
-    bool ok = load_side(&old, &comparison->old_path, comparison->runs, &error) &&
-              load_side(&new, &comparison->new_path, comparison->runs, &error) &&
-              sb_compare(comparison, &error);
-    if (ok)
-        sb_print_verdicts(stdout, comparison);
-    ok = ok && (!out || write_folder(comparison, out, &error));
-    return !ok ? sb_report(&error) : comparison->tally[SB_REGRESSED] ? SB_EXIT_FAILED : SB_EXIT_OK;
+    if (!(c.old = load_side(paths.items[0], "Before: ", c.runs, &error)) ||
+        !(c.new = load_side(paths.items[1], "Now: ", c.runs, &error)) || !sb_compare(&c, &error))
+        return sb_report(&error);
+    sb_print_verdicts(&c);
+    if (c.gallery.folder && !write_folder(&c, &error))
+        return sb_report(&error);
+    return c.tally[SB_REGRESSED] ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 
 const sb_command sb_command_compare = {

@@ -2,8 +2,7 @@
 #ifndef SB_BENCH_COMPARE_COMPARE_H
 #define SB_BENCH_COMPARE_COMPARE_H
 
-#include "bench/figures/gallery.h"
-#include "bench/results/results.h"
+#include "bench/figures/rows.h"
 
 // From the worst down.
 typedef enum {
@@ -18,16 +17,8 @@ typedef enum {
 } sb_verdict;
 extern const char *const sb_verdict_names[SB_VERDICTS];
 
-// Why a timing is inconclusive, or not judged.
-typedef enum {
-    SB_NO_DOUBT,
-    SB_TOO_FEW,
-    SB_NOISE,
-    SB_FASTEST_AGREE,
-    SB_BUSY,
-    SB_NEWLY_THROTTLED,
-    SB_OTHER_SETTING,
-} sb_doubt;
+// Why a timing is inconclusive, or not judged, as far as that bears on the remedy.
+typedef enum { SB_NO_REMEDY, SB_TOO_FEW, SB_NOISE, SB_OTHER_SETTING } sb_doubt;
 
 typedef enum { SB_OF_STATUS, SB_OF_TIME, SB_OF_CALCULATION, SB_OF_COUNT, SB_OF_COST } sb_subject;
 
@@ -45,8 +36,7 @@ typedef struct {
 } sb_change;
 
 typedef struct {
-    const sb_results *old, *new;
-    const char *old_path, *new_path;
+    const sb_results_file *old, *new;
     double threshold;  // 0.05 for 5%
     int judge_timings; // 0 only shows them
     bool runs;         // each of a point's times stands for a whole run
@@ -55,25 +45,23 @@ typedef struct {
     int common_points;
     int tally[SB_VERDICTS];
     sb_lines notes; // sentences on what was not judged, and on remedies
+    sb_gallery gallery;
 } sb_comparison;
 
-// Fills the second half of `comparison`.
+// Fills in the changes, and what follows from them.
 bool sb_compare(sb_comparison *comparison, sb_error *error);
 // Gives a verdict to each change of time.
 void sb_judge_timings(sb_comparison *comparison);
 // The lines of source at which a count rose most, such as "scan.cu:41 (+1,200), scan.cu:44 (+96)".
 // "" unless both costs have lines.
 const char *sb_grown_lines(const sb_cost *old, const sb_cost *new, sb_count count);
-// after / before, or its inverse for a share: above 1 is worse.
-double sb_worsening(const sb_change *change);
 
-// Turns the files of `results`, which are runs of one sweep, into one file with a time for each
-// run.
-bool sb_fold_runs(sb_results *results, sb_error *error);
+// The files of `runs` are of one sweep. Leaves in the first a time for each run.
+bool sb_fold_runs(sb_results *runs, sb_error *error);
 
 const char *sb_change_side_text(const sb_change *change, bool after);
-void sb_print_verdicts(FILE *stream, const sb_comparison *comparison);
-void sb_write_summary(FILE *stream, const sb_comparison *comparison, const sb_gallery *gallery);
-void sb_draw_changes(const sb_comparison *comparison, sb_gallery *gallery);
+void sb_print_verdicts(const sb_comparison *comparison);
+sb_writer sb_write_summary; // of an sb_comparison
+void sb_draw_changes(sb_comparison *comparison);
 
 #endif

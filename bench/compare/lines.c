@@ -32,16 +32,13 @@ static source_lines lines_of(const sb_cost *cost) {
         for (int i = 0; i < launch->n_lines; i++) {
             const source_line place = {basename(launch->lines[i].file),
                                        .line = launch->lines[i].line};
-            source_line *line = NULL;
-            SB_EACH (known, lines)
-                line = in_source_order(known, &place) ? line : known;
+            source_line *line = SB_FIND(known, lines, in_source_order(known, &place) == 0);
             if (!line)
                 *(line = SB_PUSH(lines)) = place;
             for (int k = 0; k < SB_WORK_COUNTS; k++)
                 line->counts[k] += (double)launch->lines[i].counts[k];
         }
-    if (lines.count)
-        qsort(lines.items, lines.count, sizeof *lines.items, in_source_order);
+    SB_SORT(lines, in_source_order);
     return lines;
 }
 
@@ -91,7 +88,7 @@ const char *sb_grown_lines(const sb_cost *old, const sb_cost *new, sb_count coun
     if (!was.count || !now.count || was.count > MOST_LINES || now.count > MOST_LINES)
         return text;
     find_growth(was, now, new, count);
-    qsort(now.items, now.count, sizeof *now.items, most_grown_first);
+    SB_SORT(now, most_grown_first);
     for (int i = 0;
          i < MOST_NAMED && i < now.count && now.items[i].growth > now.items[0].growth / 20; i++)
         sb_join(&text, ", ", "%s:%d (+%s)", sb_clip(now.items[i].file, 40), now.items[i].line,

@@ -3,10 +3,6 @@
 #include "bench/compare/compare.h"
 #include "bench/results/results_file.h"
 
-static int severity(const sb_result *point) {
-    return sb_failed(point) ? 2 : point->status != SB_STATUS_OK;
-}
-
 // The fastest repetition, since other work on the machine only ever adds time. One thread's CPU
 // time is its wall time less its waits for a core; several threads' would hide lost parallelism.
 static double time_of_run(const sb_result *run) {
@@ -15,40 +11,36 @@ static double time_of_run(const sb_result *run) {
     return sb_quantile(run->times, run->repetitions, 0);
 }
 
-// Makes one point of a name's rows, with the worst of their statuses.
-static void fold_point(sb_span runs, sb_result *folded) {
-    double *times = sb_hold(runs.end - runs.begin, sizeof *times);
-    const sb_result *worst = runs.begin;
-    int count = 0;
-    for (sb_result *run = runs.begin; run < runs.end; run++) {
-        worst = severity(run) > severity(worst) ? run : worst;
-        if (run->repetitions)
-            times[count++] = time_of_run(run);
-    }
-    *folded = *worst;
-    folded->file = 0;
-    folded->flags &= ~(SB_NOISY | SB_THROTTLED); // they describe a single run
-    folded->times = times;
-    folded->repetitions = severity(folded) ? 0 : count;
-    sb_summarise(folded);
+static int by_name(const void *left, const void *right) {
+    return strcmp(((const sb_result *)left)->name, ((const sb_result *)right)->name);
 }
 
-static void fold_rows(sb_span *rows) {
-    sb_result *folded = rows->begin;
-    for (sb_span runs = {rows->begin, rows->begin}; runs.end < rows->end; runs.begin = runs.end) {
-        while (runs.end < rows->end && strcmp(runs.end->name, runs.begin->name) == 0)
-            runs.end++;
-        fold_point(runs, folded++);
+// Makes one point of each name's rows, with the worst of their statuses.
+static sb_rows folded(sb_rows rows, const sb_results_file *file) {
+    sb_rows points = {0};
+    SB_SORT(rows, by_name);
+    SB_EACH_GROUP (runs, rows, by_name) {
+        SB_LIST(double) times = {0};
+        SB_EACH (run, runs)
+            if (run->repetitions)
+                *SB_PUSH(times) = time_of_run(run);
+        sb_result *point = SB_PUSH(points);
+        *point = *(SB_FIND(r, runs, sb_failed(r)) ?: SB_FIND(r, runs, r->status != SB_STATUS_OK) ?: runs.items);
+        point->file = file;
+        point->flags &= ~(SB_NOISY | SB_THROTTLED); // they describe a single run
+        point->times = times.items;
+        point->repetitions = point->status == SB_STATUS_OK ? times.count : 0;
+        sb_summarise(point);
     }
-    rows->end = folded;
+    return points;
 }
 
-bool sb_fold_runs(sb_results *results, sb_error *error) {
-    for (int run = 1; run < results->n_files; run++)
-        if (!sb_results_belong_together(&results->files[0], &results->files[run], error))
+bool sb_fold_runs(sb_results *runs, sb_error *error) {
+    sb_results_file *first = runs->files.items;
+    SB_EACH (run, runs->files)
+        if (run != first && !sb_results_belong_together(first, run, error))
             return false;
-    results->n_files = 1;
-    fold_rows(&results->points);
-    fold_rows(&results->work_counts);
+    first->points = folded(runs->points, first);
+    first->work_counts = folded(runs->work_counts, first);
     return true;
 }

@@ -6,14 +6,10 @@
 // Chances of a false alarm over all points together.
 static const double ALPHA = 0.05, STRICT_ALPHA = 0.01;
 
-static sb_difference context_difference(const sb_comparison *comparison, unsigned aspects) {
-    return sb_source_difference(&sb_context_layout, sb_context_of(comparison->old, 0),
-                                sb_context_of(comparison->new, 0), aspects);
-}
-
 // Says why, if the files' timings are not to be set against each other.
 static bool may_judge(sb_comparison *comparison) {
-    const sb_difference hardware = context_difference(comparison, SB_SAME_HARDWARE);
+    const sb_difference hardware =
+        sb_files_differ(comparison->old, comparison->new, SB_SAME_HARDWARE);
     if (hardware.field)
         sb_add_line(&comparison->notes,
                     "Timings are not judged, as they come from different hardware: the %s was %s, "
@@ -33,9 +29,9 @@ static const char *other_setting(const sb_comparison *comparison, const sb_chang
         return "only one includes launch latency";
     const unsigned aspects =
         SB_WHERE_BOTH_SAY | SB_SAME_CACHE | (change->new->gpu ? 0 : SB_SAME_JOBS | SB_SAME_ISA);
-    sb_difference setting = context_difference(comparison, aspects);
+    sb_difference setting = sb_files_differ(comparison->old, comparison->new, aspects);
     if (!setting.field)
-        setting = sb_source_difference(&sb_point_layout, change->old, change->new, aspects);
+        setting = sb_source_difference(&sb_point_schema, change->old, change->new, aspects);
     return setting.field ? sb_format("another %s", setting.field->meaning) : NULL;
 }
 
@@ -60,14 +56,10 @@ static bool peak_explains(const sb_result *old, const sb_result *new, double lim
     return !new->gpu &&isfinite(fall) && fastest(new) <= limit *fall *fastest(old);
 }
 
-static void doubt(sb_change *change, sb_doubt why) {
-    static const char *const reasons[] = {[SB_TOO_FEW] = "too few repetitions",
-                                          [SB_NOISE] = "noise",
-                                          [SB_FASTEST_AGREE] = "the fastest repetitions agree",
-                                          [SB_BUSY] = "a busy machine",
-                                          [SB_NEWLY_THROTTLED] = "throttled"};
+static void doubt(sb_change *change, sb_doubt kind, const char *why) {
     change->verdict = SB_INCONCLUSIVE;
-    change->why = reasons[change->doubt = why];
+    change->doubt = kind;
+    change->why = why ?: kind == SB_TOO_FEW ? "too few repetitions" : "noise";
 }
 
 // The p-values that count as significant, after correction.
@@ -93,14 +85,14 @@ static void judge(const sb_comparison *comparison, sb_change *change, levels slo
     const double least_p = sb_least_p_value(old->repetitions, new->repetitions);
     if (new->median > limit * old->median) {
         if (!is_significant(p_slower(new, 1, old), least_p, slower))
-            doubt(change, least_p >= slower.usual ? SB_TOO_FEW : SB_NOISE);
+            doubt(change, least_p >= slower.usual ? SB_TOO_FEW : SB_NOISE, NULL);
         else if (fastest(new) <= limit * fastest(old))
-            doubt(change, SB_FASTEST_AGREE);
+            doubt(change, SB_NOISE, "the fastest repetitions agree");
         else if (!comparison->runs &&
                  (waiting_explains(old, new, limit) || peak_explains(old, new, limit)))
-            doubt(change, SB_BUSY);
+            doubt(change, SB_NOISE, "a busy machine");
         else if (new->flags & ~old->flags & SB_THROTTLED)
-            doubt(change, SB_NEWLY_THROTTLED);
+            doubt(change, SB_NO_REMEDY, "throttled");
         else
             change->verdict = SB_REGRESSED;
     } else if (old->median > limit * new->median &&
@@ -109,7 +101,7 @@ static void judge(const sb_comparison *comparison, sb_change *change, levels slo
     } else if (p_slower(old, 1 / limit, new) < ALPHA) { // rules out a slowdown past the limit
         change->verdict = SB_UNCHANGED;
     } else {
-        doubt(change, least_p >= ALPHA ? SB_TOO_FEW : SB_NOISE);
+        doubt(change, least_p >= ALPHA ? SB_TOO_FEW : SB_NOISE, NULL);
     }
 }
 
@@ -118,12 +110,9 @@ static bool is_to_judge(const sb_change *change) {
 }
 
 static void advise(sb_comparison *comparison, int tested) {
-    int too_few = 0, noisy = 0, unlike = 0;
-    SB_EACH (change, comparison->changes) {
-        too_few += change->doubt == SB_TOO_FEW;
-        noisy += change->doubt >= SB_NOISE && change->doubt <= SB_BUSY;
-        unlike += change->doubt == SB_OTHER_SETTING;
-    }
+    const int too_few = SB_HOW_MANY(c, comparison->changes, c->doubt == SB_TOO_FEW);
+    const int noisy = SB_HOW_MANY(c, comparison->changes, c->doubt == SB_NOISE);
+    const int unlike = SB_HOW_MANY(c, comparison->changes, c->doubt == SB_OTHER_SETTING);
     if (comparison->runs)
         sb_add_line(&comparison->notes, "A time is the median over the runs of each one's fastest "
                                         "repetition, in CPU time for a one-thread CPU point.");
@@ -148,9 +137,8 @@ static void advise(sb_comparison *comparison, int tested) {
 }
 
 void sb_judge_timings(sb_comparison *comparison) {
-    int timings = 0, tested = 0;
-    SB_EACH (change, comparison->changes)
-        timings += is_to_judge(change);
+    const int timings = SB_HOW_MANY(change, comparison->changes, is_to_judge(change));
+    int tested = 0;
     if (!timings || !may_judge(comparison))
         return;
 

@@ -1,5 +1,6 @@
 // A comparison as a table for the terminal, and as Markdown.
 #include "bench/compare/compare.h"
+#include "bench/results/format.h"
 
 enum { TERMINAL_REGRESSIONS = 20, TERMINAL_OTHERS = 8, MARKDOWN_ROWS = 200 };
 
@@ -7,45 +8,34 @@ const char *sb_change_side_text(const sb_change *change, bool after) {
     const sb_result *point = after ? change->new : change->old;
     const double value = after ? change->after : change->before;
     if (change->subject == SB_OF_STATUS && !point)
-        return sb_clip(after ? "missing" : "absent", 16);
+        return after ? "missing" : "absent";
     if (change->subject == SB_OF_STATUS)
-        return sb_clip(point->counted ? "counted" : sb_status_names[point->status], 16);
+        return point->counted ? "counted" : sb_status_names[point->status];
     if (isnan(value))
-        return sb_clip("none", 16);
+        return "none";
     if (change->subject == SB_OF_TIME)
         return sb_time_text(value);
     return change->is_share ? sb_percent_text(value) : sb_number_text(value);
 }
 
-static const char *relative_text(const sb_change *change) {
-    const double percent = 100 * (change->after / change->before - 1);
-    return isfinite(percent) ? sb_format(fabs(percent) < 1e5 ? "%+.1f%%" : "%+.1e%%", percent) : "";
-}
-
-static void write_point(FILE *stream, sb_syntax syntax, const sb_change *change) {
-    fputs(sb_escaped(syntax, (change->new ? change->new : change->old)->name), stream);
-    if (change->new && !isnan(change->new->loose_tolerance))
-        fprintf(stream, " (tolerance %g)", change->new->loose_tolerance);
-    if (!*change->why)
-        return;
-    fputs(" (", stream);
-    fputs(sb_escaped(syntax, sb_clip(change->why, 60)), stream);
-    fputc(')', stream);
-}
-
 static void write_row(FILE *stream, sb_syntax syntax, const sb_change *change) {
-    const char *before = sb_change_side_text(change, false);
-    const char *after = sb_change_side_text(change, true);
-    const char *verdict = sb_verdict_names[change->verdict];
+    const char *before = sb_change_side_text(change, false),
+               *after = sb_change_side_text(change, true);
+    const double percent = 100 * (change->after / change->before - 1);
+    const char *relative =
+        isfinite(percent) ? sb_format(fabs(percent) < 1e5 ? "%+.1f%%" : "%+.1e%%", percent) : "";
+    const char *verdict = sb_verdict_names[change->verdict],
+               *point = (change->new ?: change->old)->name;
+    if (change->new && !isnan(change->new->loose_tolerance))
+        sb_append(&point, " (tolerance %g)", change->new->loose_tolerance);
+    if (*change->why)
+        sb_append(&point, " (%s)", sb_clip(change->why, 60));
     if (syntax == SB_MARKDOWN)
-        fprintf(stream, "| %s | %s | %s | %s | %s | ", verdict, change->figure, before, after,
-                relative_text(change));
+        fprintf(stream, "| %s | %s | %s | %s | %s | %s |\n", verdict, change->figure, before, after,
+                relative, sb_escaped(syntax, point));
     else
-        fprintf(stream, "%-12s  %-14s %*s%s %*s%s %8s  ", verdict, change->figure,
-                12 - sb_characters(before), "", before, 12 - sb_characters(after), "", after,
-                relative_text(change));
-    write_point(stream, syntax, change);
-    fputs(syntax == SB_MARKDOWN ? " |\n" : "\n", stream);
+        sb_print_line(stream, "%-12s  %-14s %s %s %8s  %s", verdict, change->figure,
+                      sb_padded(before, 12), sb_padded(after, 12), relative, point);
 }
 
 static void write_table(FILE *stream, sb_syntax syntax, const sb_comparison *comparison) {
@@ -74,63 +64,50 @@ static void write_table(FILE *stream, sb_syntax syntax, const sb_comparison *com
 }
 
 static void write_notes(FILE *stream, sb_syntax syntax, sb_lines notes) {
-    SB_EACH (note, notes) {
-        fputs(syntax == SB_MARKDOWN ? "- " : "", stream);
-        fputs(sb_escaped(syntax, *note), stream);
-        fputc('\n', stream);
-    }
+    SB_EACH (note, notes)
+        fprintf(stream, "%s%s\n", syntax == SB_MARKDOWN ? "- " : "", sb_escaped(syntax, *note));
 }
 
-static void write_outcome(FILE *stream, const sb_comparison *comparison) {
+static const char *outcome_text(const sb_comparison *comparison) {
     const int regressions = comparison->tally[SB_REGRESSED];
-    if (regressions)
-        fprintf(stream, "FAIL: %s", sb_plural(regressions, "regression"));
-    else
-        fputs("PASS: no regression", stream);
-    fprintf(stream, " at a threshold of %g%%, over %s in common", 100 * comparison->threshold,
-            sb_plural(comparison->common_points, "point"));
-    const char *separator = "; figures:";
-    for (sb_verdict verdict = SB_INCONCLUSIVE; verdict < SB_VERDICTS; verdict++) {
-        if (!comparison->tally[verdict])
-            continue;
-        fprintf(stream, "%s %d %s", separator, comparison->tally[verdict],
-                sb_verdict_names[verdict]);
-        separator = ",";
+    const char *others = "";
+    for (sb_verdict verdict = SB_INCONCLUSIVE; verdict < SB_VERDICTS; verdict++)
+        if (comparison->tally[verdict])
+            sb_append(&others, "%s %d %s", *others ? "," : "; figures:", comparison->tally[verdict],
+                      sb_verdict_names[verdict]);
+    return sb_format(
+        "%s: %s at a threshold of %g%%, over %s in common%s.", regressions ? "FAIL" : "PASS",
+        regressions ? sb_plural(regressions, "regression") : "no regression",
+        100 * comparison->threshold, sb_plural(comparison->common_points, "point"), others);
+}
+
+void sb_print_verdicts(const sb_comparison *comparison) {
+    write_table(stdout, SB_TERMINAL, comparison);
+    write_notes(stdout, SB_TERMINAL, comparison->notes);
+    puts(outcome_text(comparison));
+}
+
+static void write_source(FILE *stream, const char *side, const sb_results_file *file) {
+    const char *line = sb_format("%s: %s", side, file->path);
+    for (const char **key = (const char *[]){"commit", "gpu", "cpu", "date", NULL}; *key; key++) {
+        const char *value = sb_text_under(&sb_context_schema, *key, &file->context);
+        if (*value)
+            sb_append(&line, "; %s %s", *key, value);
     }
-    fputs(".\n", stream);
+    write_notes(stream, SB_MARKDOWN, (sb_lines){&line, 1});
 }
 
-void sb_print_verdicts(FILE *stream, const sb_comparison *comparison) {
-    write_table(stream, SB_TERMINAL, comparison);
-    write_notes(stream, SB_TERMINAL, comparison->notes);
-    write_outcome(stream, comparison);
-}
-
-static const char *source_text(const char *side, const char *path, const sb_results *results) {
-    const sb_context *context = sb_context_of(results, 0);
-    const char *const facts[][2] = {{"commit", context->commit},
-                                    {"gpu", context->gpu},
-                                    {"cpu", context->cpu},
-                                    {"date", context->date}};
-    const char *line = sb_format("%s: %s", side, path);
-    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
-        if (*facts[i][1])
-            sb_append(&line, "; %s %s", facts[i][0], facts[i][1]);
-    return line;
-}
-
-void sb_write_summary(FILE *stream, const sb_comparison *comparison, const sb_gallery *gallery) {
-    fputs("## shapbench compare\n\n", stream);
-    write_outcome(stream, comparison);
-    fputc('\n', stream);
-    const char *sides[] = {source_text("Old", comparison->old_path, comparison->old),
-                           source_text("New", comparison->new_path, comparison->new)};
+void sb_write_summary(FILE *stream, const void *what) {
+    const sb_comparison *comparison = what;
+    const sb_gallery *gallery = &comparison->gallery;
+    fprintf(stream, "## shapbench compare\n\n%s\n\n", outcome_text(comparison));
+    write_source(stream, "Old", comparison->old);
+    write_source(stream, "New", comparison->new);
     sb_lines figures = {0};
     if (gallery->failed)
         sb_add_line(&figures, "Figures are missing: %s.", gallery->error.message);
     SB_EACH (picture, gallery->pictures)
         sb_add_line(&figures, "%s: %s.png, beside this file.", picture->title, picture->name);
-    write_notes(stream, SB_MARKDOWN, (sb_lines){sides, 2});
     write_notes(stream, SB_MARKDOWN, comparison->notes);
     write_notes(stream, SB_MARKDOWN, gallery->left_out);
     write_notes(stream, SB_MARKDOWN, figures);

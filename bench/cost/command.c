@@ -36,11 +36,11 @@ static void read_budget(const sb_flag *flag, char *text) {
 static void cost_points(const options *o, const sb_grid_shape *shape, const sb_problem *problem,
                         sb_costed_point *points) {
     bool side_by_side = true;
-    for (int i = 0; i < shape->n_points; i++)
-        side_by_side &= !shape->points[i].variant->outside;
+    for (int i = 0; i < shape->points.count; i++)
+        side_by_side &= !shape->points.items[i].variant->outside;
 #pragma omp parallel for schedule(dynamic) if (side_by_side)
-    for (int i = 0; i < shape->n_points; i++) {
-        const sb_point *point = &shape->points[i];
+    for (int i = 0; i < shape->points.count; i++) {
+        const sb_point *point = &shape->points.items[i];
         points[i] = (sb_costed_point){.point = point};
         const sb_settings settings = sb_point_settings(point, 0);
         points[i].costed = sb_cost_point(point->variant, problem, &settings, &o->axes.gpu,
@@ -52,7 +52,7 @@ static void record(const sb_grid_shape *shape, const sb_costed_point *point, out
     const char *name = sb_point_name(shape, point->point);
     json_t *row = json_pack("{so so so}", "name", sb_json_text(name), "variant",
                             sb_json_text(point->point->variant->name), "cost",
-                            point->costed ? sb_encode(&sb_cost_layout, &point->cost) : json_null());
+                            point->costed ? sb_encode(&sb_cost_schema, &point->cost) : json_null());
     if (!point->costed)
         json_object_set_new(row, "cost_reason", sb_json_text(point->error.message));
     json_array_append_new(all->rows, row);
@@ -68,38 +68,34 @@ static bool prints_tables(const options *o) {
     return !o->json || !sb_is_standard_output(o->json);
 }
 
-static bool cost_shape(const options *o, const sb_grid *grid, const sb_grid_shape *shape,
-                       outcome *all, sb_error *error) {
-    sb_workload seeded;
+static bool cost_shape(const options *o, sb_grid *grid, const sb_grid_shape *shape, outcome *all,
+                       sb_error *error) {
+
     sb_problem problem;
-    if (!sb_grid_problem(grid, shape, &seeded, &problem, error))
+    if (!sb_grid_problem(grid, shape, &problem, error))
         return false;
-    sb_costed_point *points = sb_malloc_or_exit(shape->n_points * sizeof *points);
+    sb_costed_point *points = sb_malloc_or_exit(shape->points.count * sizeof *points);
     cost_points(o, shape, &problem, points);
     if (prints_tables(o)) {
         printf("\n== %s\n", sb_shape_title(shape));
-        for (int i = 0; o->lines && i < shape->n_points; i++)
+        for (int i = 0; o->lines && i < shape->points.count; i++)
             if (points[i].costed)
                 sb_print_launches(&points[i], o->lines);
-        sb_print_ranking(points, shape->n_points);
+        sb_print_ranking(points, shape->points.count);
         fflush(stdout);
     }
-    for (int i = 0; i < shape->n_points; i++) {
+    for (int i = 0; i < shape->points.count; i++) {
         record(shape, &points[i], all);
         sb_cost_free(&points[i].cost);
     }
     free(points);
-    sb_workload_free(&seeded);
+
     return true;
 }
 
-static bool write_json(const char *path, const json_t *rows, sb_error *error) {
-    sb_output output;
-    if (!sb_output_open(&output, path, error))
-        return false;
-    json_dumpf(rows, output.stream, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
-    fputc('\n', output.stream);
-    return sb_output_commit(&output, error);
+static void write_json(FILE *stream, const void *rows) {
+    json_dumpf(rows, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    fputc('\n', stream);
 }
 
 static bool prepare(options *o, sb_grid *grid, sb_error *error) {
@@ -143,12 +139,12 @@ static int cost_main(void) {
                "A factor such as (2.00x) is the count over its ideal: no bank conflict, or no "
                "unused byte in a sector.\n",
                o.axes.gpu.arch, o.axes.gpu.name, o.axes.gpu.sms);
-    for (int i = 0; ok && i < grid.n_shapes; i++)
-        ok = cost_shape(&o, &grid, &grid.shapes[i], &all, &error);
+    for (int i = 0; ok && i < grid.shapes.count; i++)
+        ok = cost_shape(&o, &grid, &grid.shapes.items[i], &all, &error);
     if (ok && all.inexact && prints_tables(&o))
         printf("\nSampled counts are scaled from some of the blocks, and extrapolated ones from "
                "smaller shapes.\n--exact runs every block.\n");
-    ok = ok && (!o.json || write_json(o.json, all.rows, &error));
+    ok = ok && (!o.json || sb_output_write(o.json, write_json, all.rows, &error));
     if (ok && !all.costed && !all.faulty)
         ok = sb_fail(&error, SB_BAD_INPUT, "no point has a cost; each row says why");
     json_decref(all.rows);

@@ -12,10 +12,7 @@ enum { NAME_WIDTH = 30, MOST_LAUNCHES = 12 };
 
 // printf pads by bytes, and names and units are not all ASCII.
 static void print_padded(const char *text, int width) {
-    const int room = abs(width) - sb_characters(text), spaces = room > 0 ? room : 0;
-    printf("%*s", width > 0 ? spaces : 0, "");
-    fputs(sb_escaped(SB_TERMINAL, text), stdout);
-    printf("%*s", width < 0 ? spaces : 0, "");
+    fputs(sb_padded(sb_escaped(SB_TERMINAL, text), width), stdout);
 }
 
 static const char *label_of(const sb_point *point) {

@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     const convergence_flags *flags;
     sb_results_file results;
-    sb_result_list rows;
+    sb_rows rows;
     char *folder;
     sb_workload workload;
     shapbench_model *model;
@@ -190,8 +190,8 @@ static bool read_results(study *s, sb_error *error) {
 
 // The new rows replace those of the same workload and variant, and its stratified ones.
 static bool write_results(study *s, sb_error *error) {
-    const sb_result_list old = s->results.convergence;
-    s->results.convergence = (sb_result_list){0};
+    const sb_rows old = s->results.convergence;
+    s->results.convergence = (sb_rows){0};
     SB_EACH (row, old)
         if (strcmp(row->workload, s->rows.items->workload) != 0 ||
             (strcmp(row->variant, s->rows.items->variant) != 0 &&

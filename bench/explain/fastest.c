@@ -74,14 +74,14 @@ static json_t *recall(const char *key) {
     return json_pack("{ss s[]}", "key", key, "crashed");
 }
 
+static void write_record(FILE *stream, const void *record) {
+    json_dumpf(record, stream, JSON_INDENT(2));
+}
+
 static void remember(const char *key, const json_t *record) {
     sb_error error;
-    sb_output output;
     const char *path = path_of(key, &error);
-    const bool opened = path && sb_output_open(&output, path, &error);
-    if (opened)
-        json_dumpf(record, output.stream, JSON_INDENT(2));
-    if (!opened || !sb_output_commit(&output, &error))
+    if (!path || !sb_output_write(path, write_record, record, &error))
         sb_warn("the next run will time the kernels again: %s", error.message);
 }
 

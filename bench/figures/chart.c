@@ -1,58 +1,37 @@
 #include "bench/figures/chart.h"
 
-enum { DASHES = 5, LEAST_HEIGHT = 440, KEY_ROW = 19, KEY_MARGIN = 70 };
+enum {
+    DASHES = 5,
+    LEAST_HEIGHT = 440,
+    KEY_ROW = 19,
+    KEY_MARGIN = 70,
+    PANEL = 210,
+    PANELS_MARGIN = 60
+};
 
-sb_chart sb_chart_new(const char *title) {
-    return (sb_chart){.figure = {.title = title}, .x = SB_EMPTY_RANGE, .y = SB_EMPTY_RANGE};
+void sb_chart_series(sb_figure *figure, const sb_result *point, const char *label, int dash) {
+    figure->count = sb_put(figure, "series", "label=%s dash=%d colour=%d marker=%d", label,
+                           1 + dash % DASHES, sb_colour_of(point), sb_marker_of(point));
 }
 
-void sb_chart_series(sb_chart *chart, const sb_result *point, const char *label, int dash,
-                     int panel) {
-    sb_put_style(&chart->figure, "series", point);
-    sb_put(&chart->figure, "series.label", label);
-    sb_put(&chart->figure, "series.dash", 1 + dash % DASHES);
-    chart->series = sb_put(&chart->figure, "series.panel", panel);
-}
-
-void sb_chart_point(sb_chart *chart, double x, double y) {
-    sb_chart_mark(chart, x, y, NAN, NAN, 0, NAN);
-}
-
-void sb_chart_mark(sb_chart *chart, double x, double y, double low, double high, unsigned flags,
+void sb_chart_mark(sb_figure *figure, const sb_result *point, double x, double y, bool spread,
                    double bar) {
-    sb_add_line(&chart->figure.data, "%d %.9e %.9e %.9e %.9e %u %.9e", chart->series, x, y, low,
-                high, flags & SB_MARKED_FLAGS, bar);
-    sb_range_add(&chart->x, *SB_PUSH(chart->xs) = x);
-    for (int i = 0; i < 4; i++)
-        sb_range_add(&chart->y, (const double[]){y, low, high, bar}[i]);
-    chart->flags |= flags;
+    const double scale = spread ? y / point->median : NAN;
+    const double ys[] = {y, point->low * scale, point->high * scale, bar};
+    const unsigned flags = figure->source == SB_MEASURED ? point->flags & SB_MARKED_FLAGS : 0;
+    sb_add_line(&figure->data, "%d %.9e %.9e %.9e %.9e %u %.9e", figure->count, x, y, ys[1], ys[2],
+                flags, bar);
+    sb_range_add(&figure->x, *SB_PUSH(figure->xs) = x);
+    for (int i = 0; i < SB_LENGTH(ys); i++)
+        sb_range_add(&figure->y, ys[i]);
+    figure->flags |= flags;
+    sb_figure_credit(figure, point, figure->source);
 }
 
-void sb_chart_guide(sb_chart *chart, sb_range x, sb_range y, const char *label) {
-    sb_put(&chart->figure, "guides.x0", x.min);
-    sb_put(&chart->figure, "guides.x1", x.max);
-    sb_put(&chart->figure, "guides.y0", y.min);
-    sb_put(&chart->figure, "guides.y1", y.max);
-    sb_put(&chart->figure, "guides.label", label);
-}
-
-void sb_chart_tick_values(sb_chart *chart, sb_range ends, int most) {
-    const double gap = pow(ends.max / ends.min, 1.0 / most);
-    for (double from = 0;;) {
-        double next = INFINITY;
-        SB_EACH (x, chart->xs)
-            next = *x >= from ? fmin(next, *x) : next;
-        if (next > ends.max)
-            break;
-        sb_put(&chart->figure, "x_ticks.at", next);
-        sb_put(&chart->figure, "x_ticks.text", sb_format("%.9g", next));
-        from = next * gap;
-    }
-}
-
-sb_figure *sb_chart_finish(sb_chart *chart) {
-    const int key = KEY_MARGIN + KEY_ROW * chart->series;
-    chart->figure.height = key > LEAST_HEIGHT ? key : LEAST_HEIGHT;
-    sb_set(&chart->figure, "across", 1);
-    return &chart->figure;
+void sb_chart_draw(sb_gallery *gallery, const char *kind, const char *subject, sb_figure *figure) {
+    const int across = figure->panels_across;
+    sb_set(figure, "", "panels_across=%d", across);
+    sb_gallery_draw(gallery, kind, subject, figure, sb_script_lines,
+                    across ? PANELS_MARGIN + PANEL * ((figure->count + across - 1) / across)
+                           : (int)fmax(KEY_MARGIN + KEY_ROW * figure->count, LEAST_HEIGHT));
 }

@@ -1,21 +1,9 @@
 #include "bench/figures/figure.h"
 
-sb_figure_value sb_text_value(const char *text) {
-    return (sb_figure_value){.text = sb_format("%s", text)};
-}
+#include <stdarg.h>
 
-sb_figure_value sb_number_value(double number) {
-    return (sb_figure_value){.number = number};
-}
-
-int sb_figure_add(sb_figure *figure, const char *name, bool is_list, sb_figure_value value) {
-    sb_figure_variable *found = NULL;
-    SB_EACH (variable, figure->variables)
-        found = is_list && strcmp(variable->name, name) == 0 ? variable : found;
-    if (!found)
-        *(found = SB_PUSH(figure->variables)) = (sb_figure_variable){name, .is_list = is_list};
-    *SB_PUSH(found->values) = value;
-    return found->values.count;
+sb_figure sb_figure_new(const char *title, sb_source source) {
+    return (sb_figure){title, source, .x = SB_EMPTY_RANGE, .y = SB_EMPTY_RANGE};
 }
 
 void sb_range_add(sb_range *range, double value) {
@@ -23,48 +11,89 @@ void sb_range_add(sb_range *range, double value) {
     range->max = fmax(range->max, value);
 }
 
-static void add_tick(sb_figure *figure, const char *axis, double at, sb_scale scale) {
-    const char *word = scale == SB_LOG_TIME ? sb_time_text(at) : sb_number_text(at);
-    sb_put(figure, sb_format("%s_ticks.at", axis), at);
-    sb_put(figure, sb_format("%s_ticks.text", axis), word);
+static const char *number_text(double number) {
+    const bool whole = number == floor(number) && fabs(number) < 1e9;
+    return isfinite(number) ? sb_format(whole ? "%.0f" : "%.9e", number) : "NaN";
 }
 
-static void add_even_ticks(sb_figure *figure, const char *axis, sb_range range, sb_scale scale) {
+// Sets plain variables if `row` is 0.
+static void assign(sb_figure *figure, const char *prefix, int row, const char *fields,
+                   va_list values) {
+    for (char *rest = (char *)sb_format("%s", fields), *field; (field = strsep(&rest, " "));) {
+        const char *name = sb_format("%s%s", prefix, strsep(&field, "="));
+        const char *value = field[1] == 's'   ? sb_escaped(SB_GNUPLOT, va_arg(values, const char *))
+                            : field[1] == 'd' ? number_text(va_arg(values, int))
+                                              : number_text(va_arg(values, double));
+        if (row == 1)
+            sb_add_line(&figure->statements, "array %s[%sn]", name, prefix);
+        sb_add_line(&figure->statements, "%s%s = %s", name, row ? sb_format("[%d]", row) : "",
+                    value);
+    }
+}
+
+void sb_set(sb_figure *figure, const char *prefix, const char *fields, ...) {
+    va_list values;
+    va_start(values, fields);
+    assign(figure, prefix, 0, fields, values);
+    va_end(values);
+}
+
+int sb_put(sb_figure *figure, const char *table, const char *fields, ...) {
+    sb_figure_table *found = SB_FIND(t, figure->tables, strcmp(t->name, table) == 0);
+    if (!found)
+        (found = SB_PUSH(figure->tables))->name = table;
+    va_list values;
+    va_start(values, fields);
+    assign(figure, sb_format("%s_", table), ++found->rows, fields, values);
+    va_end(values);
+    return found->rows;
+}
+
+static void add_tick(sb_figure *figure, char axis, double at, sb_scale scale) {
+    sb_put(figure, sb_format("%c_ticks", axis), "at=%g text=%s", at,
+           scale == SB_LOG_TIME     ? sb_time_text(at)
+           : scale == SB_LOG_VALUES ? sb_format("%.9g", at)
+                                    : sb_number_text(at));
+}
+
+static void add_even_ticks(sb_figure *figure, char axis, sb_range range, sb_scale scale) {
     const double rough = (range.max - range.min) / 5.5, power = pow(10, floor(log10(rough)));
     const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
     for (int i = (int)ceil(range.min / step); i * step <= range.max; i++)
         add_tick(figure, axis, i * step, scale);
 }
 
-static void add_log_ticks(sb_figure *figure, const char *axis, sb_range range, sb_scale scale) {
+static void add_log_ticks(sb_figure *figure, char axis, sb_range range, sb_scale scale) {
     const double decades = log10(range.max / range.min);
     const int stride = (int)ceil(decades / 9);
-    for (int power = (int)floor(log10(range.min)); power <= log10(range.max); power += stride) {
+    for (int power = (int)floor(log10(range.min)); power <= log10(range.max); power += stride)
         for (int i = 0; i < (decades < 3 ? 3 : 1); i++) {
             const double at = (const double[]){1, 2, 5}[i] * pow(10, power);
             if (at >= range.min && at <= range.max)
                 add_tick(figure, axis, at, scale);
         }
-    }
 }
 
-sb_range sb_set_axis(sb_figure *figure, const char *axis, const char *label, sb_scale scale,
-                     sb_range range) {
-    if (scale == SB_LINEAR) {
-        range = (sb_range){0, 1.03 * range.max};
-    } else {
-        const double margin = fmax(pow(range.max / range.min, 0.05), 1.05);
-        range = (sb_range){range.min / margin, range.max * margin};
-    }
-    if (scale == SB_LINEAR || (scale != SB_LOG_BARE && range.max < 6 * range.min))
+static void add_value_ticks(sb_figure *figure, sb_range range) {
+    const double gap = pow(range.max / range.min, 1.0 / (figure->panels_across > 2 ? 6 : 13));
+    double from = 0;
+    for (const double *next; (next = SB_LEAST(x, figure->xs, *x >= from, *x)); from = *next * gap)
+        add_tick(figure, 'x', *next, SB_LOG_VALUES);
+}
+
+sb_range sb_set_axis(sb_figure *figure, char axis, const char *label, sb_scale scale) {
+    const sb_range drawn = axis == 'x' ? figure->x : figure->y;
+    const double margin = fmax(pow(drawn.max / drawn.min, 0.05), 1.05);
+    const bool linear = scale == SB_LINEAR;
+    const sb_range range = {linear ? 0 : drawn.min / margin, drawn.max * (linear ? 1.03 : margin)};
+    if (scale == SB_LOG_VALUES)
+        add_value_ticks(figure, range);
+    else if (linear || range.max < 6 * range.min)
         add_even_ticks(figure, axis, range, scale);
-    else if (scale != SB_LOG_BARE)
+    else
         add_log_ticks(figure, axis, range, scale);
-    sb_set(figure, sb_format("%s_label", axis),
-           sb_format("%s%s", label, scale == SB_LINEAR ? "" : ", log scale"));
-    sb_set(figure, sb_format("%s_log", axis), scale != SB_LINEAR);
-    sb_set(figure, sb_format("%s_min", axis), range.min);
-    sb_set(figure, sb_format("%s_max", axis), range.max);
+    sb_set(figure, sb_format("%c_", axis), "label=%s log=%d min=%g max=%g",
+           sb_format("%s%s", label, linear ? "" : ", log scale"), !linear, range.min, range.max);
     return range;
 }
 
@@ -73,96 +102,65 @@ sb_range sb_set_axis(sb_figure *figure, const char *axis, const char *label, sb_
 static const int colours[] = {0x000000, 0xE69F00, 0x56B4E9, 0x009E73, 0xCC79A7, 0x999933,
                               0x0072B2, 0xD55E00, 0x332288, 0x882255, 0x44AA99};
 static const int markers[] = {2, 5, 7, 9, 11, 13, 3, 8, 12, 10, 1, 4, 15};
-enum {
-    COLOURS = sizeof colours / sizeof *colours,
-    MARKERS = sizeof markers / sizeof *markers,
-    TABLE_STYLES = 32, // the rest go to names that the table lacks
-    PEER_GREY = 0x777777,
-    GREY = 0x999999,
-    OPEN_CIRCLE = 6,
-};
+enum { PEER_GREY = 0x777777, GREY = 0x999999, OPEN_CIRCLE = 6 };
 
-void sb_put_style(sb_figure *figure, const char *list, const sb_result *point) {
+static unsigned style_of(const sb_result *point) {
+    const unsigned ranked = 32;  // styles; the rest go to names that the table lacks
     uint32_t hash = 2166136261u; // FNV-1a
-    for (const char *c = point ? point->variant : ""; *c; c++)
+    for (const char *c = point->variant; *c; c++)
         hash = (hash ^ (unsigned char)*c) * 16777619u;
-    const uint32_t style = point && point->rank < sb_n_variants
-                               ? (uint32_t)point->rank
-                               : TABLE_STYLES + hash % (COLOURS * MARKERS - TABLE_STYLES);
-    sb_put(figure, sb_format("%s.colour", list),
-           !point        ? GREY
-           : point->peer ? PEER_GREY
-                         : colours[style % COLOURS]);
-    sb_put(figure, sb_format("%s.marker", list), point ? markers[style % MARKERS] : OPEN_CIRCLE);
+    return point->rank < sb_n_variants
+               ? (unsigned)point->rank
+               : ranked + hash % (SB_LENGTH(colours) * SB_LENGTH(markers) - ranked);
 }
 
-void sb_figure_note_flags(sb_figure *figure, unsigned flags) {
-    static const char *const notes[] = {NULL, "A ring marks a noisy point.",
-                                        "A frame marks a throttled point.",
-                                        "A ring marks a noisy point, and a frame a throttled one."};
-    if (flags & SB_MARKED_FLAGS)
-        sb_figure_note(figure, "%s", notes[flags & SB_MARKED_FLAGS]);
+int sb_colour_of(const sb_result *point) {
+    return !point ? GREY : point->peer ? PEER_GREY : colours[style_of(point) % SB_LENGTH(colours)];
 }
 
-const char *sb_file_tag(const sb_results *results, int file) {
-    return results->n_files > 1 ? sb_format("[%d] ", file + 1) : "";
+int sb_marker_of(const sb_result *point) {
+    return point ? markers[style_of(point) % SB_LENGTH(markers)] : OPEN_CIRCLE;
 }
 
-sb_gpu sb_modelled_gpu_of(const sb_results *results, const sb_result *point) {
-    const sb_context *context = sb_context_of(results, point->file);
+sb_gpu sb_modelled_gpu_of(const sb_result *point) {
+    const sb_context *context = &point->file->context;
     sb_gpu gpu = {0};
-    sb_error unknown;
-    sb_gpu_named(sb_format("sm_%d", point->cost->arch), &gpu, &unknown);
+    sb_gpu_named(sb_format("sm_%d", point->cost->arch), &gpu, &(sb_error){0});
     if (*context->gpu)
         snprintf(gpu.name, sizeof gpu.name, "%s", sb_clip(context->gpu, 23));
-    gpu.sms = context->sms ? context->sms : gpu.sms;
+    gpu.sms = context->sms ?: gpu.sms;
     return gpu;
 }
 
-const char *sb_modelled_text(const sb_results *results, const sb_result *point) {
-    const sb_gpu gpu = sb_modelled_gpu_of(results, point);
-    return *gpu.name ? sb_format("sm_%d (%s)", point->cost->arch, gpu.name)
-                     : sb_format("sm_%d", point->cost->arch);
+const char *sb_modelled_text(const sb_result *point) {
+    const sb_gpu gpu = sb_modelled_gpu_of(point);
+    return sb_format(*gpu.name ? "sm_%d (%s)" : "sm_%d%s", point->cost->arch, gpu.name);
 }
 
-void sb_figure_credit(sb_figure *figure, const sb_results *results, const sb_result *point,
-                      sb_source source) {
-    sb_figure_credit_as(figure, sb_file_tag(results, point->file), results, point, source);
+static int alphabetical(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-void sb_figure_credit_as(sb_figure *figure, const char *tag, const sb_results *results,
-                         const sb_result *point, sb_source source) {
-    const sb_context *context = sb_context_of(results, point->file);
-    const char *credit = tag;
-    if (source == SB_MEASURED) {
-        sb_append(&credit, "Measured on %s", sb_hardware_text(results, point->file, point->gpu));
-        if (point->jobs && !point->gpu)
-            sb_append(&credit, " with --jobs %d", point->jobs);
-        figure->doubtful |= point->doubtful;
-    } else if (source == SB_ESTIMATED || source == SB_COUNTED_IN_PTX) {
+void sb_figure_credit(sb_figure *figure, const sb_result *point, sb_source source) {
+    const sb_context *context = &point->file->context;
+    const char *credit = point->file->tag;
+    if (source == SB_MEASURED)
+        sb_append(&credit, "Measured on %s%s", sb_hardware_text(point->file, point->gpu),
+                  point->jobs && !point->gpu ? sb_format(" with --jobs %d", point->jobs) : "");
+    else if (source == SB_COUNTED)
+        sb_append(&credit, "Counted by the emulator for sm_90: the source, not the hardware");
+    else if (source == SB_CALCULATED)
+        sb_append(&credit, "Calculated for %s%s", sb_clip(context->arch, 16),
+                  *context->gpu ? sb_format(" (%s)", sb_hardware_text(point->file, true)) : "");
+    else
         sb_append(&credit, "%s for %s",
                   source == SB_ESTIMATED ? "Estimated, not timed," : "Counted in the PTX",
-                  sb_modelled_text(results, point));
-        if (*context->nvcc)
-            sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16));
-        figure->estimated |= source == SB_ESTIMATED;
-    } else if (source == SB_CALCULATED) {
-        sb_append(&credit, "Calculated for %s", sb_clip(context->arch, 16));
-        if (*context->gpu)
-            sb_append(&credit, " (%s)", sb_hardware_text(results, point->file, true));
-        if (*context->nvcc)
-            sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16));
-    } else {
-        sb_append(&credit, "Counted by the emulator for sm_90: the source, not the hardware");
-    }
+                  sb_modelled_text(point));
+    if (*context->nvcc && source != SB_MEASURED && source != SB_COUNTED)
+        sb_append(&credit, " with nvcc %s", sb_clip(context->nvcc, 16));
     if (*context->commit)
         sb_append(&credit, "; commit %s", sb_clip(context->commit, 20));
-    sb_append(&credit, ".");
-
-    sb_index_of(&figure->credits, credit);
-    const char **credits = figure->credits.items;
-    for (int i = figure->credits.count - 1; i > 0 && strcmp(credits[i - 1], credits[i]) > 0; i--) {
-        credits[i] = credits[i - 1];
-        credits[i - 1] = credit;
-    }
+    sb_add_if_new(&figure->credits, sb_format("%s.", credit));
+    SB_SORT(figure->credits, alphabetical);
+    figure->doubtful |= source == SB_MEASURED && point->doubtful;
 }

@@ -5,70 +5,61 @@
 #include "bench/results/results.h"
 
 typedef struct {
-    const char *text; // null for a number
-    double number;
-} sb_figure_value;
-
-typedef struct {
-    const char *name;
-    bool is_list;
-    SB_LIST(sb_figure_value) values;
-} sb_figure_variable;
-
-// Start one as {.title = ...}.
-typedef struct {
-    const char *title;
-    int height;              // of the drawing below the title and notes, in pixels
-    sb_lines credits, notes; // sentences under the title
-    SB_LIST(sb_figure_variable) variables;
-    sb_lines data;  // the rows of the datablock $data
-    bool doubtful;  // it draws a timing from a busy machine
-    bool estimated; // it draws estimates, and so no timing
-} sb_figure;
-
-// The value is a number or text. sb_put adds it to a list, and returns the list's length. The list
-// "rows.label" is rows_label[] in the script, and its length is rows_n.
-#define SB_FIGURE_VALUE(value)                                                                     \
-    _Generic((value), char * : sb_text_value, const char * : sb_text_value, default : sb_number_value)(value)
-#define sb_set(figure, name, value) sb_figure_add(figure, name, false, SB_FIGURE_VALUE(value))
-#define sb_put(figure, list, value) sb_figure_add(figure, list, true, SB_FIGURE_VALUE(value))
-int sb_figure_add(sb_figure *figure, const char *name, bool is_list, sb_figure_value value);
-sb_figure_value sb_text_value(const char *text);
-sb_figure_value sb_number_value(double number);
-#define sb_figure_note(figure, ...) sb_add_line(&(figure)->notes, __VA_ARGS__)
-
-// What a figure holds, gathered point by point.
-typedef struct {
-    double min, max; // start at INFINITY and -INFINITY
+    double min, max;
 } sb_range;
 #define SB_EMPTY_RANGE ((sb_range){INFINITY, -INFINITY})
 void sb_range_add(sb_range *range, double value); // ignores NaN
 
-// Times are in microseconds. SB_LOG_BARE has no ticks, and leaves them to the caller.
-typedef enum { SB_LINEAR, SB_LOG, SB_LOG_TIME, SB_LOG_BARE } sb_scale;
-// Sets the variables of the axis "x" or "y", which covers `range` with round ticks, and returns its
-// ends. A linear one starts at 0.
-sb_range sb_set_axis(sb_figure *figure, const char *axis, const char *label, sb_scale scale,
-                     sb_range range);
-
-// Adds to LIST.colour and LIST.marker, which depend on the variant's name alone. Grey for no point.
-void sb_put_style(sb_figure *figure, const char *list, const sb_result *point);
-// The flags that figures mark, and a note that explains those of `flags`.
-enum { SB_MARKED_FLAGS = SB_NOISY | SB_THROTTLED };
-void sb_figure_note_flags(sb_figure *figure, unsigned flags);
-
 typedef enum { SB_MEASURED, SB_ESTIMATED, SB_CALCULATED, SB_COUNTED, SB_COUNTED_IN_PTX } sb_source;
+
+typedef struct {
+    const char *name;
+    int rows;
+} sb_figure_table;
+
+typedef struct {
+    const char *title;
+    sb_source source;
+    int panels_across;       // 0 unless each series has a panel of its own
+    sb_lines credits, notes; // sentences under the title
+    SB_LIST(sb_figure_table) tables;
+    sb_lines statements, data; // `data` has the rows of the datablock $data
+
+    // Of what has been drawn.
+    sb_range x, y;
+    SB_LIST(double) xs;
+    int count; // rows, or series
+    unsigned flags;
+    bool doubtful; // a timing from a busy machine
+} sb_figure;
+
+sb_figure sb_figure_new(const char *title, sb_source source);
+#define sb_figure_note(figure, ...) sb_add_line(&(figure)->notes, __VA_ARGS__)
+
+// Each field is NAME=%d, NAME=%g or NAME=%s. sb_set(figure, "x_", "min=%g max=%g", 0.5, 8.0) sets
+// x_min and x_max.
+__attribute__((format(printf, 3, 4))) void sb_set(sb_figure *figure, const char *prefix,
+                                                  const char *fields, ...);
+// Adds a row to a table, and returns its number, from 1. The column `label` of the table "rows" is
+// rows_label[] in the script, and its length is rows_n.
+__attribute__((format(printf, 3, 4))) int sb_put(sb_figure *figure, const char *table,
+                                                 const char *fields, ...);
+// For the columns `colour` and `marker`. They depend on the variant's name alone; no point is grey.
+int sb_colour_of(const sb_result *point);
+int sb_marker_of(const sb_result *point);
+enum { SB_MARKED_FLAGS = SB_NOISY | SB_THROTTLED };
+
+// Times are in microseconds. SB_LOG_VALUES has its ticks at the values of x that were drawn.
+typedef enum { SB_LINEAR, SB_LOG, SB_LOG_TIME, SB_LOG_VALUES } sb_scale;
+// Sets the variables of the axis 'x' or 'y', which covers what was drawn, and returns its ends. A
+// linear one starts at 0.
+sb_range sb_set_axis(sb_figure *figure, char axis, const char *label, sb_scale scale);
+
 // Notes, once for each, where a point's figures come from.
-void sb_figure_credit(sb_figure *figure, const sb_results *results, const sb_result *point,
-                      sb_source source);
-// The same, with `tag` in place of the file's.
-void sb_figure_credit_as(sb_figure *figure, const char *tag, const sb_results *results,
-                         const sb_result *point, sb_source source);
+void sb_figure_credit(sb_figure *figure, const sb_result *point, sb_source source);
+
 // The GPU that a point's cost was worked out for. Its `sms` is 0 if the file does not tell.
-sb_gpu sb_modelled_gpu_of(const sb_results *results, const sb_result *point);
-const char *sb_modelled_text(const sb_results *results,
-                             const sb_result *point); // "sm_90 (H100 SXM)"
-// "[2] " for the second of several files, and "" when there is one.
-const char *sb_file_tag(const sb_results *results, int file);
+sb_gpu sb_modelled_gpu_of(const sb_result *point);
+const char *sb_modelled_text(const sb_result *point); // "sm_90 (H100 SXM)"
 
 #endif

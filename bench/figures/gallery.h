@@ -3,7 +3,7 @@
 #ifndef SB_BENCH_FIGURES_GALLERY_H
 #define SB_BENCH_FIGURES_GALLERY_H
 
-#include "bench/figures/figure.h"
+#include "bench/figures/gnuplot.h"
 #include "host/output.h"
 
 typedef struct {
@@ -11,25 +11,22 @@ typedef struct {
 } sb_picture;
 
 typedef struct {
-    const char *folder;
-    const char *list_name;
+    const char *folder, *list_name;
     SB_LIST(sb_picture) pictures;
     sb_lines left_out; // a sentence for each figure that has no data
     bool failed;       // once set, with `error`, nothing more is drawn
     sb_error error;
 } sb_gallery;
 
-// Makes the folder. On success the caller calls sb_gallery_close.
-bool sb_gallery_open(sb_gallery *gallery, const char *folder, const char *list_name,
-                     sb_error *error);
-// The figure's name is KIND-SUBJECT, made safe and unique; `subject` may be "".
+// A gallery starts with its first two fields, in a folder that exists. The figure's name is
+// KIND-SUBJECT, made safe and unique; `subject` may be "". `height` is that of the drawing below
+// the title and notes, in pixels.
 void sb_gallery_draw(sb_gallery *gallery, const char *kind, const char *subject, sb_figure *figure,
-                     const char *script);
+                     const char *script, int height);
+// Writes another file in the folder.
+bool sb_gallery_write(const sb_gallery *gallery, const char *name, sb_writer *write,
+                      const void *what, sb_error *error);
 // Removes the stale figures.
 void sb_gallery_close(sb_gallery *gallery);
-
-// Opens another file in the folder.
-bool sb_gallery_output(const sb_gallery *gallery, const char *name, sb_output *output,
-                       sb_error *error);
 
 #endif

@@ -8,13 +8,13 @@
 extern const char sb_script_frame[], sb_script_lines[], sb_script_rows[], sb_script_map[],
     sb_script_counts[], sb_script_report[];
 
-// `bytes` holds the SVG and then the PNG.
 typedef struct {
-    char *bytes;
-    size_t svg_size, png_size;
-} sb_drawing;
+    const char *bytes;
+    size_t size;
+} sb_bytes;
 
-bool sb_gnuplot_draw(const sb_figure *figure, const char *script, sb_drawing *drawing,
+// Leaves the SVG in pictures[0], and the PNG in pictures[1].
+bool sb_gnuplot_draw(const sb_figure *figure, const char *script, sb_bytes pictures[2],
                      sb_error *error);
 
 #endif

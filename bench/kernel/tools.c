@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,23 +43,18 @@ static char *contents(int file) {
 
 const char *sb_tool_run(sb_lines command, const char *input, int *status, sb_error *error) {
     char **words = sb_argv_of(command);
-    const int in = memfd_create("input", MFD_CLOEXEC), out = memfd_create("output", MFD_CLOEXEC);
-    int ended = 0;
-    const bool ready = in >= 0 && out >= 0 && (!input || pwrite(in, input, strlen(input), 0) >= 0);
-    const int fault = ready ? sb_spawn_and_wait(words, in, out, out, &ended) : errno;
-    char *text = fault ? NULL : contents(out);
+    const sb_ending ran = sb_spawn(words, input ?: "", true);
+    char *text = ran.fault ? NULL : ran.output;
     if (!text)
-        sb_error_set(error, SB_BAD_INPUT, "cannot run %s: %s", words[0], strerror(fault ?: errno));
-    close(in);
-    close(out);
+        sb_error_set(error, SB_BAD_INPUT, "cannot run %s: %s", words[0], strerror(ran.fault));
     if (status)
-        *status = ended;
-    if (status || !text || !ended)
+        *status = ran.status;
+    if (status || !text || !ran.status)
         return text;
     char *last = strrchr(text, '\n');
     if (last && !last[1])
         *last = '\0';
-    sb_error_set(error, SB_BAD_INPUT, "%s failed with status %d: %s", words[0], ended, text);
+    sb_error_set(error, SB_BAD_INPUT, "%s failed with status %d: %s", words[0], ran.status, text);
     return NULL;
 }
 

@@ -110,18 +110,19 @@ static int ncu_main(void) {
 
     sb_error error;
     sb_grid grid = {0};
-    sb_workload seeded = {0};
+
     sb_problem problem;
     sb_lines line = {0};
     sb_device *device = NULL;
     o.axes.device = o.dry_run ? "ptx" : "cuda";
     const bool ok =
         (o.dry_run || (device = sb_cuda_open(&error))) && find_point(&o, &grid, &error) &&
-        sb_grid_problem(&grid, grid.shapes, &seeded, &problem, &error) &&
-        (inside ? launch_once(device, grid.shapes->points, &problem, &error)
-                : command_for(&o, device, grid.shapes->points, &problem, &line, &error));
+        sb_grid_problem(&grid, grid.shapes.items, &problem, &error) &&
+        (inside
+             ? launch_once(device, grid.shapes.items->points.items, &problem, &error)
+             : command_for(&o, device, grid.shapes.items->points.items, &problem, &line, &error));
     sb_device_close(device);
-    sb_workload_free(&seeded);
+
     sb_grid_free(&grid);
     return !ok ? sb_report(&error) : inside ? SB_EXIT_OK : start(&o, line);
 }

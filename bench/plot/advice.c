@@ -1,6 +1,5 @@
 // Which kernel to use on each featured shape, and why.
 #include "bench/cost/words.h"
-#include "bench/plot/entries.h"
 #include "bench/plot/plot.h"
 
 enum { MAX_WORKLOADS = 4 };
@@ -9,8 +8,7 @@ enum { MAX_WORKLOADS = 4 };
 static const double estimated_tie = 1.1;
 
 typedef struct {
-    const sb_results *results;
-    int file;
+    const sb_results_file *file;
     bool gpu, estimated;
     sb_metric time;
 } race;
@@ -66,23 +64,20 @@ static const char *why_text(const race *r, const sb_result *best, const sb_resul
     return why;
 }
 
-static void advise_on_shape(sb_advice *advice, const race *r, sb_span shape) {
-    sb_entries ours = {0};
-    bool doubtful = false;
-    const sb_entries all = sb_entries_of(shape, r->time);
+static void advise_on_shape(sb_advice *advice, const race *r, sb_rows shape) {
+    sb_rows ours = {0};
+    const sb_rows all = sb_entries_of(shape, r->time);
     SB_EACH (entry, all)
-        if ((*entry)->file == r->file && !(*entry)->peer)
-            *SB_PUSH(ours) = *entry; // NOLINT(bugprone-sizeof-expression)
+        if (!entry->peer)
+            *SB_PUSH(ours) = *entry;
     if (!ours.count)
         return;
-    if (!r->estimated)
-        doubtful = !sb_winner(shape, (sb_entrants){r->file, .gpu = r->gpu});
-    const sb_result *best = ours.items[0];
+    const bool doubtful = !r->estimated && !sb_podium_of(shape, r->gpu, NULL).winner;
+    const sb_result *best = ours.items;
     sb_advice_row *row = SB_PUSH(advice->rows);
     *row = (sb_advice_row){
-        .shape = sb_format("%s%s", sb_file_tag(r->results, r->file),
-                           sb_shape_text(best, SB_BY_SHAPE, SB_AXES)),
-        .device = r->gpu ? "GPU" : "CPU",
+        .shape = sb_format("%s%s", r->file->tag, sb_shape_text(best)),
+        .device = sb_processor(r->gpu),
         .estimated = r->estimated,
         .use = "",
         .time = "",
@@ -93,10 +88,11 @@ static void advise_on_shape(sb_advice *advice, const race *r, sb_span shape) {
     row->winner = best;
     row->use = sb_launch_text(best);
     row->time = sb_format("%s%s", sb_time_text(r->time(best)), sb_error_remark(best));
-    row->why = why_text(r, best, ours.count > 1 ? ours.items[1] : NULL);
+    row->why = why_text(r, best, ours.count > 1 ? &ours.items[1] : NULL);
     for (int i = 1; sb_is_loose(best) && i < ours.count; i++)
-        if (!sb_is_loose(ours.items[i])) {
-            sb_append(&row->why, ". At the usual tolerance, use %s", sb_launch_text(ours.items[i]));
+        if (!sb_is_loose(&ours.items[i])) {
+            sb_append(&row->why, ". At the usual tolerance, use %s",
+                      sb_launch_text(&ours.items[i]));
             break;
         }
 }
@@ -121,12 +117,10 @@ static void sum_up(sb_advice *advice, const race *r, int first_row) {
     for (int i = 0; i < winners.count; i++)
         if (i != top)
             sb_join(&others, " or ", "%s", winners.items[i]);
-    const char *where = r->estimated
-                            ? sb_modelled_text(r->results, advice->rows.items[first_row].winner)
-                            : sb_hardware_text(r->results, r->file, r->gpu);
+    const char *where = r->estimated ? sb_modelled_text(advice->rows.items[first_row].winner)
+                                     : sb_hardware_text(r->file, r->gpu);
     const char **sentence = SB_PUSH(advice->sentences);
-    *sentence =
-        sb_format("%sOn %s, use %s", sb_file_tag(r->results, r->file), where, winners.items[top]);
+    *sentence = sb_format("%sOn %s, use %s", r->file->tag, where, winners.items[top]);
     if (*others)
         sb_append(sentence, " on %d of these %d shapes, and %s on the rest", wins[top], decided,
                   others);
@@ -139,12 +133,12 @@ static void sum_up(sb_advice *advice, const race *r, int first_row) {
 static void advise_on_race(sb_advice *advice, race r) {
     const int first_row = advice->rows.count;
     int workloads = 0;
-    for (sb_span workload = {0}; workloads < MAX_WORKLOADS &&
-                                 sb_next_group(r.results->points, SB_BY_WORKLOAD, &workload);) {
-        sb_span shapes[SB_MAX_FEATURED];
-        const int count = sb_featured_shapes(workload, r.time, shapes), before = advice->rows.count;
-        for (int i = 0; i < count && (i == 0 || !workloads); i++)
-            advise_on_shape(advice, &r, shapes[i]);
+    SB_EACH_GROUP (workload, r.file->points, sb_by_workload) {
+        const sb_shapes shapes = sb_featured_shapes(workload, r.time);
+        const int before = advice->rows.count;
+        for (int i = 0; i < shapes.count && (i == 0 || !workloads) && workloads < MAX_WORKLOADS;
+             i++)
+            advise_on_shape(advice, &r, shapes.items[i]);
         workloads += advice->rows.count > before;
     }
     sum_up(advice, &r, first_row);
@@ -152,13 +146,13 @@ static void advise_on_race(sb_advice *advice, race r) {
 
 sb_advice sb_advise(const sb_results *results) {
     sb_advice advice = {0};
-    for (int file = 0; file < results->n_files; file++) {
+    SB_EACH (file, results->files) {
         const int before = advice.rows.count;
-        advise_on_race(&advice, (race){results, file, .gpu = true, .time = sb_gpu_time});
+        advise_on_race(&advice, (race){file, .gpu = true, .time = sb_gpu_time});
         if (advice.rows.count == before)
-            advise_on_race(&advice, (race){results, file, .gpu = true, .estimated = true,
-                                           .time = sb_estimated_time});
-        advise_on_race(&advice, (race){results, file, .time = cpu_time});
+            advise_on_race(&advice,
+                           (race){file, .gpu = true, .estimated = true, .time = sb_estimated_time});
+        advise_on_race(&advice, (race){file, .time = cpu_time});
     }
     if (!advice.rows.count)
         sb_add_line(&advice.sentences,

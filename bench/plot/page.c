@@ -3,22 +3,18 @@
 #include <ctype.h>
 
 #include "bench/cost/words.h"
-#include "bench/figures/gnuplot.h"
-#include "bench/plot/entries.h"
 #include "bench/plot/plot.h"
 #include "bench/results/format.h"
+#include "host/library/report/template.h"
 
-// Writes the piece of plots/report.html that the first text names, filled with the others.
-#define WRITE(stream, ...) write_piece(stream, (const char *const[]){__VA_ARGS__, NULL})
-static void write_piece(FILE *stream, const char *const *texts) {
-    const char *mark = sb_format("<!-- %s -->\n", *texts++);
-    for (const char *at = strstr(sb_script_report, mark) + strlen(mark);
-         *at && strncmp(at, "<!--", 4) != 0; at++) {
-        if (*at == '$' && *texts)
-            fputs(sb_escaped(SB_HTML, *texts++), stream);
-        else
-            fputc(*at, stream);
-    }
+// Writes the part of plots/report.html that the first text names, with the others in its holes.
+#define WRITE(stream, ...) write_part(stream, (const char *const[]){__VA_ARGS__, NULL})
+static void write_part(FILE *stream, const char *const *texts) {
+    sb_part part = sb_part_open(stream, sb_script_report, *texts);
+    while (*++texts)
+        fputs(sb_escaped(SB_HTML, *texts), sb_hole(&part, ""));
+    sb_part_close(&part);
+    fputc('\n', stream);
 }
 
 static void write_list(FILE *stream, sb_lines lines) {
@@ -33,7 +29,7 @@ static const char *source_text(const sb_context *context) {
                                        "compiler", "cache",  "commit", "date", "command", NULL};
     const char *text = "";
     for (const char *const *key = keys; *key; key++) {
-        const char *value = sb_field_text(sb_field_named(&sb_context_layout, *key), context);
+        const char *value = sb_text_under(&sb_context_schema, *key, context);
         if (*value || key == keys)
             sb_join(&text, " · ", "%s: %s", *key, *value ? value : "none");
     }
@@ -49,26 +45,26 @@ static void write_picture(FILE *stream, const sb_picture *picture) {
 }
 
 static const char *cell(double value, const char *(*format)(double)) {
-    return isnan(value) ? "" : sb_format("%s", format(value));
+    return isnan(value) ? "" : format(value);
 }
 
-static void write_row(FILE *stream, const sb_results *results, const sb_result *p) {
+static void write_row(FILE *stream, const sb_result *p) {
     const double estimate = sb_estimated_time(p);
     const char *sizes[SB_AXES];
     for (int axis = 0; axis < SB_AXES; axis++)
         sizes[axis] = p->axes[axis] ? cell(p->axes[axis], sb_number_text) : "";
-    WRITE(
-        stream, "row", sb_failed(p) ? "failed" : "", sb_file_tag(results, p->file), p->variant,
-        p->workload, sizes[SB_SEQ_LEN], sizes[SB_PERMUTATIONS], sizes[SB_SAMPLES],
-        sizes[SB_THREADS], sb_tuning_text(p), p->reason, sb_status_names[p->status],
-        sb_field_text(sb_field_named(&sb_point_layout, "flags"), p), cell(p->median, sb_time_text),
-        cell((p->high - p->low) / p->median, sb_percent_text), cell(p->max_error, sb_number_text),
-        cell(sb_peak_share(p), sb_percent_text), cell(estimate, sb_time_text),
-        isnan(estimate) ? "" : sb_bound_text(p->cost->figures.bound),
-        cell(sb_measured_over_estimated(p), sb_number_text), cell(p->takes.blocks, sb_number_text),
-        cell(p->takes.registers, sb_number_text), cell(p->takes.spill_bytes, sb_number_text),
-        cell(p->takes.shared_bytes, sb_number_text), cell(p->takes.occupancy, sb_percent_text),
-        cell(p->takes.achieved_occupancy, sb_percent_text), p->limiter);
+    WRITE(stream, "row", sb_failed(p) ? "failed" : "", p->file->tag, p->variant, p->workload,
+          sizes[SB_SEQ_LEN], sizes[SB_PERMUTATIONS], sizes[SB_SAMPLES], sizes[SB_THREADS],
+          sb_tuning_text(p), p->reason, sb_status_names[p->status],
+          sb_text_under(&sb_point_schema, "flags", p), cell(p->median, sb_time_text),
+          cell((p->high - p->low) / p->median, sb_percent_text), cell(p->max_error, sb_number_text),
+          cell(sb_peak_share(p), sb_percent_text), cell(estimate, sb_time_text),
+          isnan(estimate) ? "" : sb_bound_text(p->cost->figures.bound),
+          cell(sb_measured_over_estimated(p), sb_number_text),
+          cell(p->takes.blocks, sb_number_text), cell(p->takes.registers, sb_number_text),
+          cell(p->takes.spill_bytes, sb_number_text), cell(p->takes.shared_bytes, sb_number_text),
+          cell(p->takes.occupancy, sb_percent_text),
+          cell(p->takes.achieved_occupancy, sb_percent_text), p->limiter);
 }
 
 static void write_advice(FILE *stream, const sb_advice *advice) {
@@ -88,17 +84,17 @@ static void write_advice(FILE *stream, const sb_advice *advice) {
     WRITE(stream, "end of table");
 }
 
-void sb_write_page(FILE *stream, const sb_results *results, const sb_report_text *text,
-                   const sb_gallery *gallery) {
+void sb_write_page(FILE *stream, const void *what) {
+    const sb_plot_report *report = what;
+    const sb_gallery *gallery = &report->gallery;
     WRITE(stream, "start");
-    SB_EACH (warning, text->warnings)
+    SB_EACH (warning, report->warnings)
         WRITE(stream, "warning", "", *warning);
-    write_advice(stream, &text->advice);
+    write_advice(stream, &report->advice);
     WRITE(stream, "heading", "Findings");
-    for (int file = 0; file < results->n_files; file++) {
-        WRITE(stream, "source", sb_file_tag(results, file), results->files[file].path,
-              source_text(sb_context_of(results, file)));
-        write_list(stream, text->findings[file]);
+    SB_EACH (file, report->results.files) {
+        WRITE(stream, "source", file->tag, file->path, source_text(&file->context));
+        write_list(stream, report->findings[file->number]);
     }
     WRITE(stream, "heading", "Figures");
     if (gallery->failed)
@@ -110,8 +106,8 @@ void sb_write_page(FILE *stream, const sb_results *results, const sb_report_text
         write_list(stream, gallery->left_out);
     }
     WRITE(stream, "table");
-    for (const sb_result *point = results->points.begin; point < results->points.end; point++)
-        write_row(stream, results, point);
+    SB_EACH (point, report->results.points)
+        write_row(stream, point);
     WRITE(stream, "end of table");
     WRITE(stream, "end");
 }

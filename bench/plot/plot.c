@@ -2,42 +2,10 @@
 #include "bench/plot/plot.h"
 
 #include "bench/common/flags.h"
-#include "bench/plot/entries.h"
-
-// What a reader must know before any finding. Marks a busy machine's timings as doubtful.
-static sb_lines find_warnings(const sb_results *results) {
-    sb_lines warnings = {0};
-    for (int file = 0; file < results->n_files; file++) {
-        const char *tag = sb_file_tag(results, file), *busy = sb_find_busy(results->points, file);
-        if (*busy)
-            sb_add_line(&warnings, "%s%s", tag, busy);
-        if (*sb_context_of(results, file)->gpu_fallback)
-            sb_add_line(&warnings, "%sThe machine's GPU was not used: %s", tag,
-                        sb_context_of(results, file)->gpu_fallback);
-        sb_find_failures(&warnings, results, file);
-    }
-    return warnings;
-}
 
 static void print_lines(const char *prefix, sb_lines lines) {
-    SB_EACH (line, lines) {
-        fputs(prefix, stdout);
-        fputs(sb_escaped(SB_TERMINAL, *line), stdout);
-        putchar('\n');
-    }
-}
-
-static bool write_files(const sb_results *results, const sb_report_text *text,
-                        const sb_gallery *gallery, sb_error *error) {
-    sb_output output;
-    if (!sb_gallery_output(gallery, "results.csv", &output, error))
-        return false;
-    sb_write_csv(output.stream, results);
-    if (!sb_output_commit(&output, error) ||
-        !sb_gallery_output(gallery, "index.html", &output, error))
-        return false;
-    sb_write_page(output.stream, results, text, gallery);
-    return sb_output_commit(&output, error);
+    SB_EACH (line, lines)
+        sb_print_line(stdout, "%s%s", prefix, *line);
 }
 
 static void draw_times(const sb_results *results, sb_gallery *gallery, sb_source source) {
@@ -68,51 +36,33 @@ static void draw_figures(const sb_results *results, sb_gallery *gallery) {
     sb_draw_curves(results, gallery, SB_CALCULATED);
 }
 
-static sb_report_text find_text(const sb_results *results) {
-    sb_report_text text = {.warnings = find_warnings(results)};
-    text.advice = sb_advise(results);
-    text.findings = sb_hold(results->n_files, sizeof *text.findings);
-    for (int file = 0; file < results->n_files; file++) {
-        sb_find_in_statuses(&text.findings[file], results, file);
-        sb_find_in_timings(&text.findings[file], results, file);
-        sb_find_in_estimates(&text.findings[file], results, file);
-        sb_find_in_exact_figures(&text.findings[file], results, file);
+static void find_text(sb_plot_report *report) {
+    static sb_finder *const finders[] = {sb_find_in_statuses, sb_find_in_timings,
+                                         sb_find_in_convergence, sb_find_in_estimates,
+                                         sb_find_in_exact_figures};
+    report->advice = sb_advise(&report->results);
+    report->findings = sb_hold(report->results.files.count, sizeof *report->findings);
+    SB_EACH (file, report->results.files) {
+        sb_find_warnings(&report->warnings, file);
+        for (int i = 0; i < SB_LENGTH(finders); i++)
+            finders[i](&report->findings[file->number], file);
     }
-    return text;
 }
 
-static void print_advice(const sb_advice *advice) {
-    sb_lines rows = {0};
-    SB_EACH (row, advice->rows)
-        if (row->winner)
-            sb_add_line(&rows, "%s, %s: %s, %s %s; %s.", row->device, row->shape, row->use,
-                        row->estimated ? "estimated" : "measured", row->time, row->why);
+static void print_report(const sb_plot_report *report) {
+    print_lines("", report->warnings);
+    SB_EACH (file, report->results.files)
+        print_lines(file->tag, report->findings[file->number]);
+    putchar('\n');
+    print_lines("Left out. ", report->gallery.left_out);
     puts("\nWhich kernel should I use?");
-    print_lines("", advice->sentences);
-    print_lines("  ", rows);
-}
-
-static bool report(const sb_results *results, const char *folder, sb_error *error) {
-    sb_gallery gallery;
-    if (!sb_gallery_open(&gallery, folder, ".plot-figures", error))
-        return false;
-    const sb_report_text text = find_text(results);
-    draw_figures(results, &gallery);
-    bool ok = write_files(results, &text, &gallery, error);
-    if (ok) {
-        print_lines("", text.warnings);
-        for (int file = 0; file < results->n_files; file++)
-            print_lines(sb_file_tag(results, file), text.findings[file]);
-        putchar('\n');
-        print_lines("Left out. ", gallery.left_out);
-        print_advice(&text.advice);
-        const int count = gallery.pictures.count;
-        printf("\nWrote %s/index.html, results.csv and %s.\n", folder, sb_plural(count, "figure"));
-    }
-    if (ok && gallery.failed)
-        ok = sb_fail(error, SB_BAD_INPUT, "figures are missing: %s", gallery.error.message);
-    sb_gallery_close(&gallery);
-    return ok;
+    print_lines("", report->advice.sentences);
+    SB_EACH (row, report->advice.rows)
+        if (row->winner)
+            sb_print_line(stdout, "  %s, %s: %s, %s %s; %s.", row->device, row->shape, row->use,
+                          row->estimated ? "estimated" : "measured", row->time, row->why);
+    printf("\nWrote %s/index.html, results.csv and %s.\n", report->gallery.folder,
+           sb_plural(report->gallery.pictures.count, "figure"));
 }
 
 static int plot_main(void) {
@@ -122,11 +72,21 @@ static int plot_main(void) {
     const sb_lines paths = sb_parse_flags();
     if (!paths.count)
         sb_misuse("give a results file, or a folder of shards");
-    sb_results results;
+    sb_plot_report report = {.gallery = {out, .list_name = ".plot-figures"}};
+    sb_gallery *gallery = &report.gallery;
     sb_error error;
-    const bool ok = sb_results_load(&results, paths.items, paths.count, &error) &&
-                    report(&results, out, &error);
-    return ok ? SB_EXIT_OK : sb_report(&error);
+    if (!sb_results_load(&report.results, paths, &error) || !sb_make_folder(out, &error))
+        return sb_report(&error);
+    find_text(&report);
+    draw_figures(&report.results, gallery);
+    sb_gallery_close(gallery);
+    if (!sb_gallery_write(gallery, "results.csv", sb_write_csv, &report, &error) ||
+        !sb_gallery_write(gallery, "index.html", sb_write_page, &report, &error))
+        return sb_report(&error);
+    print_report(&report);
+    if (gallery->failed)
+        sb_complain("figures are missing: %s", gallery->error.message);
+    return gallery->failed ? SB_EXIT_USAGE : SB_EXIT_OK;
 }
 
 const sb_command sb_command_plot = {

@@ -2,16 +2,14 @@
 #ifndef SB_BENCH_PLOT_PLOT_H
 #define SB_BENCH_PLOT_PLOT_H
 
-#include "bench/figures/gallery.h"
-#include "bench/results/results.h"
+#include "bench/figures/chart.h"
+#include "bench/figures/rows.h"
+#include "bench/plot/entries.h"
 
 // Each draws its figures of one source, or tells the gallery why one is left out.
-void sb_draw_rankings(const sb_results *results, sb_gallery *gallery, sb_source source);
-void sb_draw_curves(const sb_results *results, sb_gallery *gallery, sb_source source);
-void sb_draw_launches(const sb_results *results, sb_gallery *gallery, sb_source source);
-void sb_draw_rooflines(const sb_results *results, sb_gallery *gallery, sb_source source);
-void sb_draw_errors(const sb_results *results, sb_gallery *gallery, sb_source source);
-void sb_draw_tuning(const sb_results *results, sb_gallery *gallery, sb_source source);
+typedef void sb_painter(const sb_results *results, sb_gallery *gallery, sb_source source);
+sb_painter sb_draw_rankings, sb_draw_curves, sb_draw_launches, sb_draw_rooflines, sb_draw_errors,
+    sb_draw_tuning;
 // Likewise, with one source each.
 void sb_draw_winners(const sb_results *results, sb_gallery *gallery);
 void sb_draw_convergence(const sb_results *results, sb_gallery *gallery);
@@ -30,23 +28,21 @@ typedef struct {
 sb_advice sb_advise(const sb_results *results);
 
 // Each adds sentences about one file to a list.
-void sb_find_failures(sb_lines *findings, const sb_results *results, int file);
-void sb_find_in_statuses(sb_lines *findings, const sb_results *results, int file);
-void sb_find_in_timings(sb_lines *findings, const sb_results *results, int file);
-void sb_find_in_estimates(sb_lines *findings, const sb_results *results, int file);
-void sb_find_in_exact_figures(sb_lines *findings, const sb_results *results, int file);
+typedef void sb_finder(sb_lines *findings, const sb_results_file *file);
+sb_finder sb_find_warnings, sb_find_in_statuses, sb_find_in_timings, sb_find_in_convergence,
+    sb_find_in_estimates, sb_find_in_exact_figures;
+const char *sb_occupancy_text(const sb_result *point); // "50%, limited by registers"
 // A sentence on how a variant's estimates compare with a rival's, after a space; or "".
-const char *sb_estimated_duel(sb_span points, int file, const char *variant, const char *rival);
+const char *sb_estimated_duel(sb_rows points, const char *variant, const char *rival);
 
 // What the report says, in its order.
 typedef struct {
+    sb_results results;
     sb_lines warnings;
     sb_advice advice;
     sb_lines *findings; // for each file
-} sb_report_text;
-
-void sb_write_csv(FILE *stream, const sb_results *results);
-void sb_write_page(FILE *stream, const sb_results *results, const sb_report_text *text,
-                   const sb_gallery *gallery);
+    sb_gallery gallery;
+} sb_plot_report;
+sb_writer sb_write_csv, sb_write_page; // of an sb_plot_report
 
 #endif

@@ -1,74 +1,57 @@
 // results.csv: every point on a row of its own.
-#include "bench/plot/entries.h"
 #include "bench/plot/plot.h"
 #include "bench/results/format.h"
 
-static const char *const point_keys[] = {
-    "name",      "variant",     "workload",     "seq_len",    "n_permutations",
-    "threads",   "samples",     "tile",         "jobs",       "device",
-    "peer",      "status",      "reason",       "max_error",  "blocks",
-    "registers", "spill_bytes", "shared_bytes", "occupancy",  "achieved_occupancy",
-    "limiter",   "sm_fill",     "flop_per_s",   "peak_share", "dense_equivalent",
-    NULL};
-static const char *const flag_keys[] = {"flags", NULL};
-static const char *const context_keys[] = {"cpu", "gpu", "arch", "nvcc", "commit", NULL};
+typedef struct {
+    FILE *stream;
+    bool heading; // it has the keys in place of the values
+} line;
 
-// With no object, writes the keys.
-static void write_fields(FILE *stream, const sb_layout *layout, const void *object,
-                         const char *const *keys) {
-    for (; *keys; keys++) {
-        fputc(',', stream);
-        fputs(sb_escaped(SB_CSV,
-                         object ? sb_field_text(sb_field_named(layout, *keys), object) : *keys),
-              stream);
-    }
+static void write_text(line to, const char *key, const char *text) {
+    fprintf(to.stream, ",%s", to.heading ? key : sb_escaped(SB_CSV, text));
 }
 
-static void write_number(FILE *stream, double value) {
-    fputc(',', stream);
-    if (!isnan(value))
-        fprintf(stream, value == floor(value) && fabs(value) < 1e15 ? "%.0f" : "%.9g", value);
+static void write_number(line to, const char *key, double value) {
+    write_text(to, key, sb_field_text(&(sb_field){.kind = SB_REAL}, &value));
 }
 
-static void write_text(FILE *stream, const char *text) {
-    fputc(',', stream);
-    fputs(sb_escaped(SB_CSV, text), stream);
+// `keys` has spaces between them.
+static void write_fields(line to, const sb_schema *schema, const void *object, const char *keys) {
+    for (char *rest = (char *)sb_format("%s", keys), *key; (key = strsep(&rest, " "));)
+        write_text(to, key, sb_text_under(schema, key, object));
 }
 
-static void write_tuning_and_cost(FILE *stream, const sb_result *point) {
+static void write_line(line to, const sb_result *point) {
+    fputs(to.heading ? "file" : sb_escaped(SB_CSV, point->file->path), to.stream);
+    write_fields(to, &sb_point_schema, point,
+                 "name variant workload seq_len n_permutations threads samples tile jobs device "
+                 "peer status reason max_error blocks registers spill_bytes shared_bytes occupancy "
+                 "achieved_occupancy limiter sm_fill flop_per_s peak_share dense_equivalent");
+    write_number(to, "repetitions", point->repetitions);
+    write_number(to, "median_us", point->median);
+    write_number(to, "q1_us", point->low);
+    write_number(to, "q3_us", point->high);
+    write_number(to, "speedup", point->speedup);
+    write_fields(to, &sb_point_schema, point, "flags");
+    write_fields(to, &sb_context_schema, &point->file->context, "cpu gpu arch nvcc commit");
     const char *defines = "";
     SB_EACH (define, point->defines)
         sb_join(&defines, " ", "%s=%s", define->name, define->value);
-    write_text(stream, defines);
-    write_number(stream, point->loose_tolerance);
+    write_text(to, "defines", defines);
+    write_number(to, "loose_tolerance", point->loose_tolerance);
     const sb_cost_figures *cost = point->cost ? &point->cost->figures : NULL;
-    write_number(stream, cost ? cost->estimated_us : NAN);
-    write_text(stream, cost ? sb_bound_names[cost->bound] : "");
-    write_number(stream, sb_measured_over_estimated(point));
-    write_text(stream, cost ? sb_basis_names[cost->basis] : "");
+    write_number(to, "estimated_us", cost ? cost->estimated_us : NAN);
+    write_text(to, "bound", cost ? sb_bound_names[cost->bound] : "");
+    write_number(to, "measured_over_estimated", sb_measured_over_estimated(point));
+    write_text(to, "basis", cost ? sb_basis_names[cost->basis] : "");
     for (int c = 0; c < SB_COUNTS; c++)
-        write_number(stream, cost ? (double)cost->counts[c] : NAN);
+        write_number(to, sb_count_names[c], cost ? (double)cost->counts[c] : NAN);
+    fputc('\n', to.stream);
 }
 
-void sb_write_csv(FILE *stream, const sb_results *results) {
-    fputs("file", stream);
-    write_fields(stream, NULL, NULL, point_keys);
-    fputs(",repetitions,median_us,q1_us,q3_us,speedup,flags", stream);
-    write_fields(stream, NULL, NULL, context_keys);
-    fputs(",defines,loose_tolerance,estimated_us,bound,measured_over_estimated,basis", stream);
-    for (int c = 0; c < SB_COUNTS; c++)
-        write_text(stream, sb_count_names[c]);
-    fputc('\n', stream);
-    for (const sb_result *point = results->points.begin; point < results->points.end; point++) {
-        fputs(sb_escaped(SB_CSV, results->files[point->file].path), stream);
-        write_fields(stream, &sb_point_layout, point, point_keys);
-        const double figures[] = {point->repetitions, point->median, point->low, point->high,
-                                  point->speedup};
-        for (size_t i = 0; i < sizeof figures / sizeof *figures; i++)
-            write_number(stream, figures[i]);
-        write_fields(stream, &sb_point_layout, point, flag_keys);
-        write_fields(stream, &sb_context_layout, sb_context_of(results, point->file), context_keys);
-        write_tuning_and_cost(stream, point);
-        fputc('\n', stream);
-    }
+void sb_write_csv(FILE *stream, const void *report) {
+    const sb_results *results = &((const sb_plot_report *)report)->results;
+    write_line((line){stream, true}, &(sb_result){.file = results->files.items});
+    SB_EACH (point, results->points)
+        write_line((line){stream, false}, point);
 }

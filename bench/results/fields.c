@@ -38,10 +38,10 @@ typedef struct {
     int row, item;
 } cursor;
 
-static bool next_field(const sb_layout *layout, cursor *at) {
-    if (layout->fields + at->row == layout->end)
+static bool next_field(const sb_schema *schema, cursor *at) {
+    if (schema->fields + at->row == schema->end)
         return false;
-    at->field = layout->fields[at->row];
+    at->field = schema->fields[at->row];
     if (at->field.key || ++at->item == at->field.n_names)
         at->row++;
     if (!at->field.key) {
@@ -52,16 +52,16 @@ static bool next_field(const sb_layout *layout, cursor *at) {
     return true;
 }
 
-void sb_blank(const sb_layout *layout, void *object) {
-    if (layout->sibling)
-        sb_blank(layout->sibling, object);
-    for (cursor at = {0}; next_field(layout, &at);) {
+void sb_blank(const sb_schema *schema, void *object) {
+    if (schema->sibling)
+        sb_blank(schema->sibling, object);
+    for (cursor at = {0}; next_field(schema, &at);) {
         if (at.field.kind == SB_TEXT)
             MEMBER(const char *, &at.field, object) = "";
         else if (is_real(at.field.kind))
             MEMBER(double, &at.field, object) = NAN;
         else if (at.field.kind == SB_PART)
-            sb_blank(at.field.layout, &MEMBER(char, &at.field, object));
+            sb_blank(at.field.schema, &MEMBER(char, &at.field, object));
     }
 }
 
@@ -73,14 +73,14 @@ static int index_of(const sb_field *field, const json_t *name) {
 }
 
 static bool decode_parts(const sb_field *field, const json_t *list, void *object, sb_error *error) {
-    const sb_layout *layout = field->layout;
+    const sb_schema *schema = field->schema;
     size_t i;
     json_t *item;
     json_array_foreach (list, i, item) {
-        if (layout->skips && layout->skips(item))
+        if (schema->skips && schema->skips(item))
             continue;
-        void *part = sb_push(&MEMBER(void *, field, object), &COUNT(field, object), layout->size);
-        if (!sb_decode(layout, json_incref(item), part, error))
+        void *part = sb_push(&MEMBER(void *, field, object), &COUNT(field, object), schema->size);
+        if (!sb_decode(schema, json_incref(item), part, error))
             return sb_fail(error, SB_BAD_INPUT, "%s[%zu] %s", field->key, i, error->message);
     }
     return true;
@@ -138,8 +138,8 @@ static bool decode_field(const sb_field *field, json_t *value, void *object, boo
     if (field->kind == SB_PART || field->kind == SB_LINK) {
         void *part = &MEMBER(char, field, object);
         if (field->kind == SB_LINK)
-            part = MEMBER(void *, field, object) = sb_hold(1, field->layout->size);
-        return sb_decode(field->layout, json_incref(value), part, error) ||
+            part = MEMBER(void *, field, object) = sb_hold(1, field->schema->size);
+        return sb_decode(field->schema, json_incref(value), part, error) ||
                sb_fail(error, SB_BAD_INPUT, "\"%s\" %s", field->key, error->message);
     }
     if (decode_plain(field, value, object, known))
@@ -150,10 +150,10 @@ static bool decode_field(const sb_field *field, json_t *value, void *object, boo
     return sb_fail(error, SB_BAD_INPUT, "has a \"%s\" that is not %s", field->key, expectation);
 }
 
-bool sb_decode(const sb_layout *layout, json_t *json, void *object, sb_error *error) {
+bool sb_decode(const sb_schema *schema, json_t *json, void *object, sb_error *error) {
     bool ok = json_is_object(json) || sb_fail(error, SB_BAD_INPUT, "is not an object");
-    sb_blank(layout, object);
-    for (cursor at = {0}; ok && next_field(layout, &at);) {
+    sb_blank(schema, object);
+    for (cursor at = {0}; ok && next_field(schema, &at);) {
         bool known = true;
         if (at.field.kind != SB_OTHERS) {
             ok =
@@ -189,14 +189,14 @@ static json_t *encode_field(const sb_field *field, const void *object) {
     case SB_TALLY:
         return json_integer((json_int_t)MEMBER(uint64_t, field, object));
     case SB_PART:
-        return sb_encode(field->layout, &MEMBER(char, field, object));
+        return sb_encode(field->schema, &MEMBER(char, field, object));
     case SB_LINK:
         object = MEMBER(void *, field, object);
-        return object ? sb_encode(field->layout, object) : json_null();
+        return object ? sb_encode(field->schema, object) : json_null();
     case SB_PARTS:
         for (int i = 0; i < COUNT(field, object); i++)
-            json_array_append_new(list, sb_encode(field->layout, MEMBER(char *, field, object) +
-                                                                     i * field->layout->size));
+            json_array_append_new(list, sb_encode(field->schema, MEMBER(char *, field, object) +
+                                                                     i * field->schema->size));
         return list;
     default:
         break;
@@ -212,9 +212,9 @@ static bool is_empty(const json_t *value) {
            !json_array_size(value) && json_number_value(value) == 0;
 }
 
-json_t *sb_encode(const sb_layout *layout, const void *object) {
+json_t *sb_encode(const sb_schema *schema, const void *object) {
     json_t *json = json_object();
-    for (cursor at = {0}; next_field(layout, &at);) {
+    for (cursor at = {0}; next_field(schema, &at);) {
         if (at.field.kind == SB_OTHERS) {
             json_object_update_new(json,
                                    json_loads(MEMBER(const char *, &at.field, object), 0, NULL));
@@ -226,13 +226,6 @@ json_t *sb_encode(const sb_layout *layout, const void *object) {
         json_decref(value);
     }
     return json;
-}
-
-const sb_field *sb_field_named(const sb_layout *layout, const char *key) {
-    const sb_field *field = layout->fields;
-    while (field < layout->end && !(field->key && strcmp(field->key, key) == 0))
-        field++;
-    return field < layout->end ? field : NULL;
 }
 
 const char *sb_field_text(const sb_field *field, const void *object) {
@@ -249,6 +242,13 @@ const char *sb_field_text(const sb_field *field, const void *object) {
         sb_join(&text, " ", "%s", json_string_value(json_array_get(value, i)));
     json_decref(value);
     return text;
+}
+
+const char *sb_text_under(const sb_schema *schema, const char *key, const void *object) {
+    const sb_field *field = schema->fields;
+    while (!field->key || strcmp(field->key, key) != 0)
+        field++;
+    return sb_field_text(field, object);
 }
 
 const char *sb_storable(const char *text) {

@@ -46,7 +46,7 @@ static const sb_field context_fields[] = {
     SB_FIELD(model_hash, SB_TEXT, SAME(MODEL, "--model")),
     OTHERS,
 };
-const sb_layout sb_context_layout = {SB_LAYOUT(context_fields)};
+const sb_schema sb_context_schema = {SB_SCHEMA(context_fields)};
 #undef SB_STRUCT
 
 #define COUNTS(member, ...)                                                                        \
@@ -60,33 +60,33 @@ const sb_layout sb_context_layout = {SB_LAYOUT(context_fields)};
 #define SB_STRUCT sb_line_cost
 static const sb_field line_fields[] = {SB_FIELD(file, SB_TEXT), SB_FIELD(line, SB_SIZE),
                                        COUNTS(counts, SPARSE)};
-static const sb_layout line_layout = {SB_LAYOUT(line_fields)};
+static const sb_schema line_schema = {SB_SCHEMA(line_fields)};
 #undef SB_STRUCT
 
 #define SB_STRUCT sb_launch_cost
 static const sb_field limit_fields[] = {{.kind = SB_AMOUNT, SB_NAMES(sb_bound_names)}};
-static const sb_layout limits_layout = {SB_LAYOUT(limit_fields)};
+static const sb_schema limits_schema = {SB_SCHEMA(limit_fields)};
 static const sb_field launch_cost_fields[] = {
     SB_FIELD(name, SB_TEXT),
     COST_FIGURES,
     SB_FIELD(blocks, SB_TALLY),
     SB_FIELD(blocks_run, SB_TALLY),
     SB_FIELD(threads, SB_SIZE),
-    SB_FIELD(limits_us, SB_PART, .layout = &limits_layout),
-    SB_FIELD(lines, SB_PARTS, SPARSE, .layout = &line_layout,
+    SB_FIELD(limits_us, SB_PART, .schema = &limits_schema),
+    SB_FIELD(lines, SB_PARTS, SPARSE, .schema = &line_schema,
              .count_offset = offsetof(SB_STRUCT, n_lines)),
 };
-static const sb_layout launch_cost_layout = {SB_LAYOUT(launch_cost_fields)};
+static const sb_schema launch_cost_schema = {SB_SCHEMA(launch_cost_fields)};
 #undef SB_STRUCT
 
 #define SB_STRUCT sb_cost
 static const sb_field cost_fields[] = {
     COST_FIGURES,
     SB_FIELD(arch, SB_SIZE),
-    SB_FIELD(launches, SB_PARTS, .layout = &launch_cost_layout,
+    SB_FIELD(launches, SB_PARTS, .schema = &launch_cost_schema,
              .count_offset = offsetof(SB_STRUCT, n_launches)),
 };
-const sb_layout sb_cost_layout = {SB_LAYOUT(cost_fields)};
+const sb_schema sb_cost_schema = {SB_SCHEMA(cost_fields)};
 #undef SB_STRUCT
 
 #define TAKES(member, kind) SB_FIELD_AS(#member, takes.member, kind)
@@ -105,13 +105,13 @@ static const sb_field launch_fields[] = {
     SB_FIELD(cupti_shared_bytes, SB_WHOLE),
     OTHERS,
 };
-static const sb_layout launch_layout = {SB_LAYOUT(launch_fields)};
+static const sb_schema launch_schema = {SB_SCHEMA(launch_fields)};
 #undef SB_STRUCT
 
 #define SB_STRUCT sb_define
 static const sb_field define_fields[] = {SB_FIELD(name, SB_TEXT, REQUIRED),
                                          SB_FIELD(value, SB_TEXT)};
-static const sb_layout define_layout = {SB_LAYOUT(define_fields)};
+static const sb_schema define_schema = {SB_SCHEMA(define_fields)};
 #undef SB_STRUCT
 
 // Google Benchmark's own means and medians.
@@ -130,7 +130,7 @@ static const sb_field timing_fields[] = {
     SB_FIELD(time_unit, SB_CHOICE, SB_NAMES(unit_names), REQUIRED),
     OTHERS,
 };
-const sb_layout sb_timing_layout = {SB_LAYOUT(timing_fields), .skips = is_aggregate};
+const sb_schema sb_timing_schema = {SB_SCHEMA(timing_fields), .skips = is_aggregate};
 #undef SB_STRUCT
 
 #define SB_STRUCT sb_result
@@ -144,7 +144,7 @@ const sb_layout sb_timing_layout = {SB_LAYOUT(timing_fields), .skips = is_aggreg
 static const sb_field point_fields[] = {
     IDENTITY(REQUIRED),
     SB_FIELD(tile, SB_SIZE),
-    SB_PARTS_OF(defines, &define_layout, SPARSE),
+    SB_PARTS_OF(defines, &define_schema, SPARSE),
     SB_FIELD(tokens_hash, SB_TEXT, SPARSE, SAME(MODEL, "data set")),
     SB_FIELD(kernel_file, SB_TEXT, SPARSE),
     SB_FIELD(kernel_hash, SB_TEXT, SPARSE, SAME(KERNEL, "--kernel")),
@@ -169,7 +169,7 @@ static const sb_field point_fields[] = {
     SB_FIELD(profiled, SB_TRUTH, SPARSE),
     SB_FIELD(achieved_occupancy_reason, SB_TEXT),
     SB_FIELD(activity_reason, SB_TEXT),
-    SB_PARTS_OF(kernels, &launch_layout),
+    SB_PARTS_OF(kernels, &launch_schema),
     SB_FIELD(noise, SB_AMOUNT),
     SB_FIELD(flags, SB_FLAGS, SB_NAMES(sb_flag_names), OPEN),
     SB_FIELD(sm_mhz, SB_SIZE),
@@ -180,15 +180,15 @@ static const sb_field point_fields[] = {
     SB_FIELD(peak_flop_per_s, SB_AMOUNT),
     SB_FIELD(peak_share, SB_AMOUNT),
     SB_FIELD(cost_reason, SB_TEXT),
-    SB_FIELD(cost, SB_LINK, .layout = &sb_cost_layout),
+    SB_FIELD(cost, SB_LINK, .schema = &sb_cost_schema),
     OTHERS,
 };
-const sb_layout sb_point_layout = {SB_LAYOUT(point_fields)};
+const sb_schema sb_point_schema = {SB_SCHEMA(point_fields)};
 
 static const sb_field work_counts_fields[] = {
     IDENTITY(), SB_FIELD_AS(NULL, counters, SB_WHOLE, SB_NAMES(counter_keys)), OTHERS};
-const sb_layout sb_work_counts_layout = {SB_LAYOUT(work_counts_fields),
-                                         .sibling = &sb_point_layout};
+const sb_schema sb_work_counts_schema = {SB_SCHEMA(work_counts_fields),
+                                         .sibling = &sb_point_schema};
 
 static const sb_field convergence_fields[] = {
     SB_FIELD(workload, SB_TEXT, REQUIRED),
@@ -201,22 +201,22 @@ static const sb_field convergence_fields[] = {
     SB_FIELD(relative_error, SB_AMOUNT),
     OTHERS,
 };
-static const sb_layout convergence_layout = {SB_LAYOUT(convergence_fields),
-                                             .sibling = &sb_work_counts_layout};
+static const sb_schema convergence_schema = {SB_SCHEMA(convergence_fields),
+                                             .sibling = &sb_work_counts_schema};
 #undef SB_STRUCT
 
 #define SB_STRUCT sb_results_file
 static const sb_field file_fields[] = {
     SB_FIELD(format, SB_TEXT),
     SB_FIELD(format_version, SB_SIZE, REQUIRED),
-    SB_FIELD(context, SB_PART, REQUIRED, .layout = &sb_context_layout),
-    SB_PARTS_OF(points, &sb_point_layout),
-    SB_PARTS_OF(benchmarks, &sb_timing_layout),
-    SB_PARTS_OF(work_counts, &sb_work_counts_layout),
-    SB_PARTS_OF(convergence, &convergence_layout, SPARSE),
+    SB_FIELD(context, SB_PART, REQUIRED, .schema = &sb_context_schema),
+    SB_PARTS_OF(points, &sb_point_schema),
+    SB_PARTS_OF(benchmarks, &sb_timing_schema),
+    SB_PARTS_OF(work_counts, &sb_work_counts_schema),
+    SB_PARTS_OF(convergence, &convergence_schema, SPARSE),
     OTHERS,
 };
-const sb_layout sb_file_layout = {SB_LAYOUT(file_fields)};
+const sb_schema sb_file_schema = {SB_SCHEMA(file_fields)};
 
 sb_place sb_place_of_device(const sb_device *device) {
     sb_place place = SB_PLACES - 1;
@@ -227,21 +227,21 @@ sb_place sb_place_of_device(const sb_device *device) {
 
 sb_result sb_result_blank(void) {
     sb_result row = {0};
-    sb_blank(&convergence_layout, &row);
+    sb_blank(&convergence_schema, &row);
     return row;
 }
 
-bool sb_same_build(const sb_result *a, const sb_result *b) {
-    bool same = a->defines.count == b->defines.count && strcmp(a->variant, b->variant) == 0;
-    for (int i = 0; same && i < a->defines.count; i++)
-        same = strcmp(a->defines.items[i].name, b->defines.items[i].name) == 0 &&
-               strcmp(a->defines.items[i].value, b->defines.items[i].value) == 0;
-    return same;
+int sb_compare_builds(const sb_result *a, const sb_result *b) {
+    int order = strcmp(a->variant, b->variant) ?: a->defines.count - b->defines.count;
+    for (int i = 0; !order && i < a->defines.count; i++)
+        order = strcmp(a->defines.items[i].name, b->defines.items[i].name)
+                    ?: strverscmp(a->defines.items[i].value, b->defines.items[i].value);
+    return order;
 }
 
-sb_difference sb_source_difference(const sb_layout *layout, const void *one, const void *other,
+sb_difference sb_source_difference(const sb_schema *schema, const void *one, const void *other,
                                    unsigned aspects) {
-    for (const sb_field *field = layout->fields; field < layout->end; field++) {
+    for (const sb_field *field = schema->fields; field < schema->end; field++) {
         if (!(field->aspects & aspects))
             continue;
         const char *a = sb_field_text(field, one), *b = sb_field_text(field, other);

@@ -5,8 +5,8 @@
 #include "bench/results/fields.h"
 #include "bench/results/model.h"
 
-extern const sb_layout sb_file_layout, sb_context_layout, sb_point_layout, sb_timing_layout,
-    sb_work_counts_layout, sb_cost_layout;
+extern const sb_schema sb_file_schema, sb_context_schema, sb_point_schema, sb_timing_schema,
+    sb_work_counts_schema, sb_cost_schema;
 
 // The aspects of a source. A context has fields for each, and a point for the last two.
 enum {
@@ -32,7 +32,10 @@ typedef struct {
 } sb_difference;
 
 // The first field of `aspects` in which two contexts, or two points, differ.
-sb_difference sb_source_difference(const sb_layout *layout, const void *one, const void *other,
+sb_difference sb_source_difference(const sb_schema *schema, const void *one, const void *other,
                                    unsigned aspects);
+
+#define sb_files_differ(a, b, aspects)                                                             \
+    sb_source_difference(&sb_context_schema, &(a)->context, &(b)->context, aspects)
 
 #endif

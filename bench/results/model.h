@@ -3,7 +3,7 @@
 #ifndef SB_BENCH_RESULTS_MODEL_H
 #define SB_BENCH_RESULTS_MODEL_H
 
-#include "bench/common/held.h"
+#include "bench/common/text.h"
 #include "host/verify/cost/cost.h"
 
 typedef enum {
@@ -30,20 +30,12 @@ typedef enum {
     SB_CONFLICTS,
     SB_COUNTERS
 } sb_counter;
-enum {
-    SB_NOISY = 1,
-    SB_THROTTLED = 2,
-    SB_LAUNCH_LATENCY = 4,
-    SB_POINT_FLAGS = 3
-}; // bits, and how many
+enum { SB_NOISY = 1, SB_THROTTLED = 2, SB_LAUNCH_LATENCY = 4 };
 
 // The words that files use for them.
-extern const char *const sb_status_names[SB_STATUSES],
-    *const sb_place_names[SB_PLACES], *const sb_cache_names[SB_CACHES],
-                                          *const sb_scheme_names[4],
-                                              *const sb_axis_names[SB_AXES],
-                                                  *const sb_flag_names[SB_POINT_FLAGS];
-extern const char *const sb_counter_names[SB_COUNTERS]; // for people: "global sectors"
+extern const char *const sb_status_names[], *const sb_place_names[], *const sb_cache_names[];
+extern const char *const sb_scheme_names[], *const sb_axis_names[], *const sb_flag_names[];
+extern const char *const sb_counter_names[]; // for people: "global sectors"
 
 typedef struct {
     const char *date, *commit, *command, *build_id, *nvcc, *compiler, *cpu, *isa, *shard;
@@ -74,6 +66,8 @@ typedef struct {
     sb_unit time_unit;
 } sb_timing;
 typedef SB_LIST(sb_timing) sb_timings;
+
+typedef struct sb_results_file sb_results_file;
 
 // A row of `points`, `work_counts` or `convergence`. They share the first group of fields.
 typedef struct {
@@ -109,7 +103,7 @@ typedef struct {
     double evaluations, seconds, relative_error;
 
     // Not in the file: results.c works these out.
-    int file;                 // index into the files read
+    const sb_results_file *file;
     int rank;                 // of the variant in the table; after them all if it is not there
     bool gpu;                 // rather than a CPU variant
     bool counted;             // a row of work counts
@@ -118,25 +112,29 @@ typedef struct {
     double *times;            // microseconds
     double median, low, high; // with the quartiles
     double speedup;           // over the baseline variant in the same launch
+    double over_baseline, over_peer; // the same over the fastest of each on the shape and device
     double least_cpu_time, median_cpu_time; // of a CPU point, over all its threads
 } sb_result;
-typedef SB_LIST(sb_result) sb_result_list;
+typedef SB_LIST(sb_result) sb_rows;
 
-typedef struct {
+struct sb_results_file {
     const char *path, *format, *others;
     int format_version;
     sb_context context;
-    sb_result_list points, work_counts, convergence;
+    sb_rows points, work_counts, convergence;
     sb_timings benchmarks; // only on the way in and out: otherwise each point has its own
     int missing_shards;    // of a folder
-} sb_results_file;
+
+    int number;       // among the files of a report, from 0
+    const char *tag;  // starts what is said of it there: "[2] ", or "" if it is the only one
+    const char *busy; // what sb_find_busy says
+};
 
 sb_place sb_place_of_device(const sb_device *device);
-// With nothing filled in.
-sb_result sb_result_blank(void);
+sb_result sb_result_blank(void); // with nothing filled in
 
-// Whether two points are of one variant, with the same defines.
-bool sb_same_build(const sb_result *a, const sb_result *b);
+// Orders points by the name of their variant, and then by their defines.
+int sb_compare_builds(const sb_result *a, const sb_result *b);
 
 static inline bool sb_failed(const sb_result *point) {
     return point->status == SB_STATUS_WRONG || point->status == SB_STATUS_CRASHED;

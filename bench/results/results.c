@@ -1,40 +1,46 @@
 #include "bench/results/results.h"
 
-#include <stdlib.h>
-
 #include "bench/common/flags.h"
 #include "bench/common/statistics.h"
 #include "bench/results/results_file.h"
-
-enum { NAME_WIDTH = 28 };
+#include "bench/results/selection.h"
 
 // The standard workload comes first.
-static int compare_groups(const sb_result *a, const sb_result *b, sb_level level) {
-    int order = (strcmp(a->workload, SB_DEFAULT_WORKLOAD) != 0) -
-                (strcmp(b->workload, SB_DEFAULT_WORKLOAD) != 0);
-    if (!order)
-        order = strcmp(a->workload, b->workload);
-    for (int axis = 0; axis < (int)level && !order; axis++)
-        order = a->axes[axis] - b->axes[axis];
+int sb_by_workload(const void *left, const void *right) {
+    const char *a = ((const sb_result *)left)->workload, *b = ((const sb_result *)right)->workload;
+    return !strcmp(b, SB_DEFAULT_WORKLOAD) - !strcmp(a, SB_DEFAULT_WORKLOAD) ?: strcmp(a, b);
+}
+
+int sb_by_shape(const void *left, const void *right) {
+    const sb_result *a = left, *b = right;
+    int order = sb_by_workload(a, b);
+    for (sb_axis axis = 0; axis < SB_THREADS; axis++)
+        order = order ?: a->axes[axis] - b->axes[axis];
     return order;
 }
 
-static int compare_points(const void *left, const void *right) {
+int sb_by_launch(const void *left, const void *right) {
     const sb_result *a = left, *b = right;
-    const int orders[] = {compare_groups(a, b, SB_BY_LAUNCH), a->rank - b->rank,
-                          strcmp(a->variant, b->variant),     a->tile - b->tile,
-                          strverscmp(a->name, b->name),       a->file - b->file};
-    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
-        if (orders[i])
-            return orders[i];
-    return 0;
+    return sb_by_shape(a, b) ?: a->axes[SB_THREADS] - b->axes[SB_THREADS];
 }
 
-bool sb_next_group(sb_span within, sb_level level, sb_span *group) {
-    group->begin = group->end = group->end ? group->end : within.begin;
-    while (group->end < within.end && compare_groups(group->begin, group->end, level) == 0)
-        group->end++;
-    return group->begin < group->end;
+int sb_by_series(const void *left, const void *right) {
+    const sb_result *a = left, *b = right;
+    const int order = a->rank - b->rank ?: strcmp(a->variant, b->variant) ?: a->tile - b->tile;
+    return order ?: sb_compare_builds(a, b) ?: a->file->number - b->file->number ?: a->gpu - b->gpu;
+}
+
+static int by_point(const void *left, const void *right) {
+    const sb_result *a = left, *b = right;
+    return sb_by_launch(a, b) ?: sb_by_series(a, b) ?: strverscmp(a->name, b->name);
+}
+
+bool sb_next_group(sb_rows within, sb_order *order, sb_rows *group) {
+    *group = (sb_rows){group->count ? group->items + group->count : within.items, 0};
+    while (group->items - within.items + group->count < within.count &&
+           order(group->items, group->items + group->count) == 0)
+        group->count++;
+    return group->count;
 }
 
 void sb_summarise(sb_result *point) {
@@ -46,8 +52,8 @@ void sb_summarise(sb_result *point) {
 void sb_derive(sb_result *row) {
     static const double microseconds[] = {1e-3, 1, 1e3, 1e6}; // in each sb_unit
     row->gpu = row->device ? row->device != SB_ON_CPU : row->axes[SB_THREADS] != 0;
-    for (row->rank = 0;
-         row->rank < sb_n_variants && strcmp(sb_variants[row->rank].name, row->variant) != 0;)
+    row->rank = 0;
+    while (row->rank < sb_n_variants && strcmp(sb_variants[row->rank].name, row->variant) != 0)
         row->rank++;
     const int count = row->repetitions = row->status == SB_STATUS_OK ? row->timings.count : 0;
     double *cpu_times = (row->times = sb_hold(2 * (size_t)count, sizeof(double))) + count;
@@ -60,25 +66,21 @@ void sb_derive(sb_result *row) {
     }
     row->least_cpu_time = sb_quantile(cpu_times, usable, 0);
     row->median_cpu_time = sb_quantile(cpu_times, usable, 0.5);
-    row->speedup = NAN;
+
     sb_summarise(row);
 }
 
-const char *sb_find_busy(sb_span points, int file) {
+const char *sb_find_busy(sb_rows points) {
     const char *counts = "";
     for (int gpu = 1; gpu >= 0; gpu--) {
-        int timed = 0, noisy = 0;
-        for (const sb_result *point = points.begin; point < points.end; point++)
-            if (point->file == file && point->gpu == gpu && point->repetitions) {
-                timed++;
-                noisy += point->flags & SB_NOISY;
-            }
+        const int timed = SB_HOW_MANY(p, points, p->gpu == gpu && p->repetitions);
+        const int noisy =
+            SB_HOW_MANY(p, points, p->gpu == gpu && p->repetitions && p->flags & SB_NOISY);
         if (noisy < 2 || 2 * noisy <= timed)
             continue;
-        for (sb_result *point = points.begin; point < points.end; point++)
-            if (point->file == file && point->gpu == gpu && point->repetitions)
-                point->doubtful = point->flags & SB_NOISY;
-        sb_join(&counts, " and ", "%d of %d %s", noisy, timed, gpu ? "GPU" : "CPU");
+        SB_EACH (p, points)
+            p->doubtful |= p->gpu == gpu && p->repetitions && p->flags & SB_NOISY;
+        sb_join(&counts, " and ", "%d of %d %s", noisy, timed, sb_processor(gpu));
     }
     return *counts ? sb_format("The machine was busy: %s timings are noisy, so no winner is named "
                                "from them. Sweep again when it is quiet.",
@@ -86,60 +88,76 @@ const char *sb_find_busy(sb_span points, int file) {
                    : "";
 }
 
-// `offset` is that of the list within an sb_results_file.
-static sb_span gather(const sb_results *results, size_t offset) {
-    sb_result_list all = {sb_hold(1, sizeof(sb_result)), 0};
-    for (int file = 0; file < results->n_files; file++) {
-        SB_EACH (row, *(sb_result_list *)((char *)&results->files[file] + offset)) {
-            row->file = file;
-            row->counted = offset == offsetof(sb_results_file, work_counts);
-            sb_derive(row);
-            *SB_PUSH(all) = *row;
-        }
+static double speedup_over(const sb_result *base, const sb_result *point) {
+    return base ? base->median / point->median : NAN;
+}
+
+static void find_speedups(sb_rows shape) {
+    SB_EACH (point, shape) {
+        const sb_result *base = SB_FIND(p, shape,
+                                        p->axes[SB_THREADS] == point->axes[SB_THREADS] &&
+                                            strcmp(p->variant, SB_BASELINE_VARIANT) == 0);
+        point->speedup = speedup_over(base, point);
+        point->over_baseline =
+            speedup_over(sb_fastest(shape, point->gpu, SB_BASELINE_VARIANT), point);
+        point->over_peer =
+            speedup_over(SB_LEAST(p, shape, p->peer && p->gpu == point->gpu, p->median), point);
     }
-    qsort(all.items, all.count, sizeof *all.items, compare_points);
-    return (sb_span){all.items, all.items + all.count};
 }
 
-static void find_speedups(sb_span points) {
-    for (sb_span launch = {0}; sb_next_group(points, SB_BY_LAUNCH, &launch);)
-        for (const sb_result *base = launch.begin; base < launch.end; base++)
-            if (strcmp(base->variant, SB_BASELINE_VARIANT) == 0)
-                for (sb_result *point = launch.begin; point < launch.end; point++)
-                    if (point->file == base->file)
-                        point->speedup = base->median / point->median;
+static void take_up(sb_results_file *file, sb_rows *rows, sb_rows *all) {
+    SB_EACH (row, *rows) {
+        row->file = file;
+        row->counted = rows == &file->work_counts;
+        sb_derive(row);
+    }
+    SB_SORT(*rows, by_point);
+    if (rows == &file->points) {
+        file->busy = sb_find_busy(*rows);
+        SB_EACH_GROUP (shape, *rows, sb_by_shape)
+            find_speedups(shape);
+    }
+    SB_EACH (row, *rows)
+        *SB_PUSH(*all) = *row;
+    SB_SORT(*all, by_point);
 }
 
-bool sb_results_load(sb_results *results, const char *const *paths, int count, sb_error *error) {
-    *results = (sb_results){.files = sb_hold(count, sizeof *results->files), .n_files = count};
-    for (int i = 0; i < count; i++)
-        if (!sb_results_read(paths[i], &results->files[i], error))
+bool sb_results_load(sb_results *results, sb_lines paths, sb_error *error) {
+    *results = (sb_results){.files = {sb_hold(paths.count, sizeof(sb_results_file)), paths.count}};
+    for (int i = 0; i < paths.count; i++) {
+        sb_results_file *file = &results->files.items[i];
+        if (!sb_results_read(paths.items[i], file, error))
             return false;
-    results->points = gather(results, offsetof(sb_results_file, points));
-    results->work_counts = gather(results, offsetof(sb_results_file, work_counts));
-    results->convergence = gather(results, offsetof(sb_results_file, convergence));
-    find_speedups(results->points);
+        file->number = i;
+        file->tag = paths.count > 1 ? sb_format("[%d] ", i + 1) : "";
+        take_up(file, &file->points, &results->points);
+        take_up(file, &file->work_counts, &results->work_counts);
+        take_up(file, &file->convergence, &results->convergence);
+    }
     return true;
 }
 
-const char *sb_shape_text(const sb_result *point, sb_level level, sb_axis except) {
-    const char *text = sb_clip(point->workload, NAME_WIDTH);
+const char *sb_slice_text(const sb_result *point, sb_axis except) {
+    const char *text = sb_name_text(point->workload);
     const int *axes = point->axes;
     for (sb_axis axis = SB_SEQ_LEN; axis <= SB_PERMUTATIONS; axis++)
         if (axis != except && axes[axis])
             sb_append(&text, ", %s %d", sb_axis_names[axis], axes[axis]);
     if (except != SB_SAMPLES && axes[SB_SAMPLES])
         sb_append(&text, ", %s", sb_plural(axes[SB_SAMPLES], "sample"));
-    if (except != SB_THREADS && level == SB_BY_LAUNCH && axes[SB_THREADS])
+    if (except != SB_THREADS && axes[SB_THREADS])
         sb_append(&text, ", %d threads a block", axes[SB_THREADS]);
     return text;
+}
+
+const char *sb_shape_text(const sb_result *point) {
+    return sb_slice_text(point, SB_THREADS);
 }
 
 const char *sb_tuning_text(const sb_result *point) {
     const char *text = point->tile ? sb_format("tile %d", point->tile) : "";
     SB_EACH (define, point->defines)
-        sb_join(&text, ", ", "%s=%s", sb_clip(define->name, NAME_WIDTH),
-                sb_clip(define->value, NAME_WIDTH));
+        sb_join(&text, ", ", "%s=%s", sb_name_text(define->name), sb_name_text(define->value));
     if (!isnan(point->loose_tolerance))
         sb_join(&text, ", ", "tolerance %g", point->loose_tolerance);
     return text;
@@ -147,16 +165,15 @@ const char *sb_tuning_text(const sb_result *point) {
 
 const char *sb_launch_text(const sb_result *point) {
     const int threads = point->axes[SB_THREADS];
-    const char *details = point->peer ? point->gpu ? "peer, GPU" : "peer, CPU"
+    const char *details = point->peer ? sb_format("peer, %s", sb_processor(point->gpu))
                           : threads   ? sb_format("%d threads", threads)
                                       : "";
     if (*sb_tuning_text(point))
         sb_join(&details, ", ", "%s", sb_tuning_text(point));
-    const char *name = sb_clip(point->variant, NAME_WIDTH);
-    return *details ? sb_format("%s (%s)", name, details) : sb_format("%s", name);
+    return sb_format(*details ? "%s (%s)" : "%s%s", sb_name_text(point->variant), details);
 }
 
-const char *sb_hardware_text(const sb_results *results, int file, bool gpu) {
-    const char *name = gpu ? sb_context_of(results, file)->gpu : sb_context_of(results, file)->cpu;
-    return sb_clip(*name ? name : gpu ? "an unnamed GPU" : "an unnamed CPU", 52);
+const char *sb_hardware_text(const sb_results_file *file, bool gpu) {
+    const char *name = gpu ? file->context.gpu : file->context.cpu;
+    return *name ? sb_clip(name, 52) : sb_format("an unnamed %s", sb_processor(gpu));
 }

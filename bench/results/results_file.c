@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <glob.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "bench/common/cli.h"
@@ -17,28 +16,24 @@ static int by_name(const void *left, const void *right) {
     return strcmp((*(sb_result *const *)left)->name, (*(sb_result *const *)right)->name);
 }
 
-sb_result_index sb_index_by_name(sb_result *rows, size_t count) {
-    const sb_result_index index = {sb_hold(count, sizeof(sb_result *)), (int)count};
-    for (size_t i = 0; i < count; i++)
-        index.items[i] = &rows[i];
-    qsort(index.items, count, sizeof(sb_result *), by_name);
+sb_result_index sb_index_by_name(sb_rows rows) {
+    sb_result_index index = {sb_hold(1, sizeof(void *)), 0};
+    SB_EACH (row, rows)
+        *SB_PUSH(index) = row;
+    SB_SORT(index, by_name);
     return index;
 }
 
 sb_result *sb_find_named(sb_result_index index, const char *name) {
-    sb_result key;
-    key.name = name;
-    sb_result **found =
-        bsearch(&(sb_result *){&key}, index.items, index.count, sizeof(sb_result *), by_name);
+    const sb_result *key = &(sb_result){.name = name};
+    sb_result **found = bsearch(&key, index.items, index.count, sizeof(void *), by_name);
     return found ? *found : NULL;
 }
 
 // The first name that two points share, or null.
 static const char *repeated_name(sb_result_index index) {
-    for (int i = 1; i < index.count; i++)
-        if (by_name(&index.items[i - 1], &index.items[i]) == 0)
-            return index.items[i]->name;
-    return NULL;
+    sb_result **twin = SB_FIND(row, index, row > index.items && by_name(row - 1, row) == 0);
+    return twin ? (*twin)->name : NULL;
 }
 
 static bool decode(json_t *json, sb_results_file *file, sb_error *error) {
@@ -54,10 +49,10 @@ static bool decode(json_t *json, sb_results_file *file, sb_error *error) {
                        version, FORMAT_VERSION);
     if (!json_is_array(json_object_get(json, "points")))
         return sb_fail(error, SB_BAD_INPUT, "it has no list of \"points\"");
-    if (!sb_decode(&sb_file_layout, json_incref(json), file, error))
+    if (!sb_decode(&sb_file_schema, json_incref(json), file, error))
         return false;
 
-    const sb_result_index index = sb_index_by_name(file->points.items, file->points.count);
+    const sb_result_index index = sb_index_by_name(file->points);
     SB_EACH (timing, file->benchmarks) {
         sb_result *point = sb_find_named(index, timing->name);
         if (point)
@@ -99,12 +94,11 @@ static bool read_file(const char *path, sb_results_file *file, sb_error *error) 
 
 bool sb_results_belong_together(const sb_results_file *first, const sb_results_file *second,
                                 sb_error *error) {
-    sb_difference d =
-        sb_source_difference(&sb_context_layout, &first->context, &second->context, SB_SAME_SWEEP);
+    sb_difference d = sb_files_differ(first, second, SB_SAME_SWEEP);
     SB_EACH (point, second->points)
         for (int i = 0; !d.field && *point->kernel_hash && i < first->points.count; i++)
-            if (sb_same_build(point, &first->points.items[i]))
-                d = sb_source_difference(&sb_point_layout, &first->points.items[i], point,
+            if (sb_compare_builds(point, &first->points.items[i]) == 0)
+                d = sb_source_difference(&sb_point_schema, &first->points.items[i], point,
                                          SB_SAME_KERNEL);
     return !d.field || sb_fail(error, SB_BAD_INPUT,
                                "%s and %s are not from one build on the same hardware: \"%s\" is "
@@ -127,72 +121,61 @@ bool sb_results_list(const char *folder, sb_lines *paths, sb_error *error) {
 }
 
 // Every shard may carry the same work counts or convergence rows: keeps one of each.
-static void add_new_rows(sb_result_list *merged, sb_result_list rows) {
-    SB_EACH (row, rows) {
-        bool known = false;
-        SB_EACH (kept, *merged)
-            known |= !strcmp(kept->name, row->name) && !strcmp(kept->variant, row->variant) &&
-                     !strcmp(kept->workload, row->workload) && kept->sampling == row->sampling &&
-                     kept->axes[SB_PERMUTATIONS] == row->axes[SB_PERMUTATIONS];
-        if (!known)
+static void add_new_rows(sb_rows *merged, sb_rows rows) {
+    SB_EACH (row, rows)
+        if (!SB_FIND(kept, *merged,
+                     !strcmp(kept->name, row->name) && !strcmp(kept->variant, row->variant) &&
+                         !strcmp(kept->workload, row->workload) &&
+                         kept->sampling == row->sampling &&
+                         kept->axes[SB_PERMUTATIONS] == row->axes[SB_PERMUTATIONS]))
             *SB_PUSH(*merged) = *row;
-    }
 }
 
-// The shards of a folder that have been read so far, by the "I/N" of each.
-typedef struct {
-    long total;
-    sb_lines seen;
-} roll;
-
-static bool enrol(roll *shards, const sb_results_file *shard, sb_error *error) {
+// Adds the shard's "I/N" to those seen, which are all of `total`.
+static bool enrol(sb_lines *seen, long *total, const sb_results_file *shard, sb_error *error) {
     const char *label = shard->context.shard, *slash = strchr(label, '/');
     if (!slash)
         return true;
-    const long number = strtol(label, NULL, 10), total = strtol(slash + 1, NULL, 10);
-    const int before = shards->seen.count;
-    shards->total = before ? shards->total : total;
-    return (total == shards->total && total <= INT_MAX && number >= 0 && number < total &&
-            sb_index_of(&shards->seen, sb_format("%ld/%ld", number, total)) == before) ||
+    const long number = strtol(label, NULL, 10), of = strtol(slash + 1, NULL, 10);
+    *total = seen->count ? *total : of;
+    return (of == *total && of <= INT_MAX && number >= 0 && number < of &&
+            sb_add_if_new(seen, sb_format("%ld/%ld", number, of))) ||
            sb_fail(error, SB_BAD_INPUT,
                    "%s is shard %s, which repeats another file or is from another sweep",
                    shard->path, label);
 }
 
-static void warn_of_missing(roll shards, const char *folder, int missing) {
-    const int present = shards.seen.count;
-    for (int i = 0; shards.seen.count == present; i++)
-        sb_index_of(&shards.seen, sb_format("%d/%ld", i, shards.total));
-    sb_warn("shard %s is missing from %s%s", shards.seen.items[present], folder,
-            missing > 1 ? sb_format(", with %d more", missing - 1) : "");
-}
-
 static bool read_shards(const char *folder, sb_results_file *merged, sb_error *error) {
-    sb_lines paths = {0};
-    roll shards = {0};
+    sb_lines paths = {0}, seen = {0};
+    long total = 0;
     if (!sb_results_list(folder, &paths, error) || !read_file(paths.items[0], merged, error) ||
-        !enrol(&shards, merged, error))
+        !enrol(&seen, &total, merged, error))
         return false;
     for (int i = 1; i < paths.count; i++) {
         sb_results_file shard;
         if (!read_file(paths.items[i], &shard, error) ||
-            !sb_results_belong_together(merged, &shard, error) || !enrol(&shards, &shard, error))
+            !sb_results_belong_together(merged, &shard, error) ||
+            !enrol(&seen, &total, &shard, error))
             return false;
         SB_EACH (point, shard.points)
             *SB_PUSH(merged->points) = *point;
         add_new_rows(&merged->work_counts, shard.work_counts);
         add_new_rows(&merged->convergence, shard.convergence);
     }
-    const char *repeated =
-        repeated_name(sb_index_by_name(merged->points.items, merged->points.count));
+    const char *repeated = repeated_name(sb_index_by_name(merged->points));
     if (repeated)
         return sb_fail(error, SB_BAD_INPUT,
                        "the files in %s are not shards of one sweep: two of them hold %s", folder,
                        repeated);
     merged->path = folder;
     merged->context.shard = "";
-    if ((merged->missing_shards = (int)shards.total - shards.seen.count))
-        warn_of_missing(shards, folder, merged->missing_shards);
+    const int missing = merged->missing_shards = (int)total - seen.count;
+    int first = 0;
+    while (missing && !sb_add_if_new(&seen, sb_format("%d/%ld", first, total)))
+        first++;
+    if (missing)
+        sb_warn("shard %d/%ld is missing from %s%s", first, total, folder,
+                missing > 1 ? sb_format(", with %d more", missing - 1) : "");
     return true;
 }
 
@@ -221,7 +204,7 @@ static void write_member(FILE *stream, const char *key, const json_t *value) {
 static json_t *encode(sb_results_file file) {
     file.format = format_name;
     file.format_version = FORMAT_VERSION;
-    json_t *json = sb_encode(&sb_file_layout, &file);
+    json_t *json = sb_encode(&sb_file_schema, &file);
     SB_EACH (point, file.points) {
         // These two lists are null, not empty, until there has been something to look for.
         json_t *row = json_array_get(json_object_get(json, "points"), point - file.points.items);
@@ -231,29 +214,23 @@ static json_t *encode(sb_results_file file) {
             json_object_set(row, "flags", json_null());
         SB_EACH (timing, point->timings)
             json_array_append_new(json_object_get(json, "benchmarks"),
-                                  sb_encode(&sb_timing_layout, timing));
+                                  sb_encode(&sb_timing_schema, timing));
     }
     return json;
 }
 
-bool sb_results_write(const sb_results_file *file, sb_error *error) {
-    json_t *json = encode(*file), *value;
-    sb_output output;
-    const bool opened = sb_output_open(&output, file->path, error);
-    // Signals wait until the file is whole and its temporary is gone.
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, opened && output.temporary[0] ? &all : NULL, &before);
+static void write_file(FILE *stream, const void *file) {
+    json_t *json = encode(*(const sb_results_file *)file), *value;
     const char *key, *separator = "{";
-    json_object_foreach (opened ? json : NULL, key, value) {
-        fputs(separator, output.stream);
-        write_member(output.stream, key, value);
+    json_object_foreach (json, key, value) {
+        fputs(separator, stream);
+        write_member(stream, key, value);
         separator = ",\n";
     }
+    fputs("}\n", stream);
     json_decref(json);
-    if (opened)
-        fputs("}\n", output.stream);
-    const bool ok = opened && sb_output_commit(&output, error);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return ok;
+}
+
+bool sb_results_write(const sb_results_file *file, sb_error *error) {
+    return sb_output_write(file->path, write_file, file, error);
 }

@@ -18,7 +18,7 @@ bool sb_results_belong_together(const sb_results_file *first, const sb_results_f
 
 // Rows in the order of their names, for sb_find_named.
 typedef SB_LIST(sb_result *) sb_result_index;
-sb_result_index sb_index_by_name(sb_result *rows, size_t count);
+sb_result_index sb_index_by_name(sb_rows rows);
 sb_result *sb_find_named(sb_result_index index, const char *name); // null if there is none
 
 #endif

@@ -14,6 +14,18 @@ double sb_peak_share(const sb_result *point) {
     return point->repetitions ? point->peak_share : NAN;
 }
 
+bool sb_any_has(sb_rows points, sb_metric metric) {
+    return SB_FIND(point, points, !isnan(metric(point)));
+}
+
+sb_rows sb_points_with(sb_rows points, sb_metric metric) {
+    sb_rows kept = {0};
+    SB_EACH (point, points)
+        if (!isnan(metric(point)))
+            *SB_PUSH(kept) = *point;
+    return kept;
+}
+
 bool sb_in_slice(const sb_result *point, const sb_result *anchor, sb_axis axis) {
     for (sb_axis other = 0; other < SB_AXES; other++)
         if (other != axis && point->axes[other] && point->axes[other] != anchor->axes[other])
@@ -21,116 +33,93 @@ bool sb_in_slice(const sb_result *point, const sb_result *anchor, sb_axis axis) 
     return point->axes[axis] != 0;
 }
 
-bool sb_same_series(const sb_result *a, const sb_result *b) {
-    return a->file == b->file && a->gpu == b->gpu && a->tile == b->tile && sb_same_build(a, b);
-}
-
 // In doublings. A CPU point counts as far off, so that a GPU slice, which holds it too, is chosen.
-static double distance_from_defaults(const sb_result *point, sb_level level, sb_axis except) {
+static double distance_from_defaults(const sb_result *point, sb_axis except) {
     static const double defaults[SB_AXES] = {SB_DEFAULT_SAMPLES, SB_DEFAULT_SEQ_LEN,
                                              SB_DEFAULT_PERMUTATIONS, SB_DEFAULT_THREADS};
     double distance = 0;
-    for (int axis = 0; axis < (int)level; axis++)
-        if (axis != (int)except)
-            distance += fabs(log2(fmax(point->axes[axis], 1) / defaults[axis]));
+    for (sb_axis axis = 0; axis < SB_AXES; axis++)
+        distance += axis == except ? 0 : fabs(log2(fmax(point->axes[axis], 1) / defaults[axis]));
     return distance;
 }
 
-static double slice_score(sb_span workload, const sb_result *anchor, sb_axis axis,
+typedef SB_LIST(const sb_result *) points_seen;
+
+static double slice_score(sb_rows workload, const sb_result *anchor, sb_axis axis,
                           sb_metric metric) {
-    sb_lines values = {0}, variants = {0};
-    for (const sb_result *point = workload.begin; point < workload.end; point++) {
+    points_seen values = {0}, variants = {0};
+    SB_EACH (point, workload) {
         if (!sb_in_slice(point, anchor, axis) || isnan(metric(point)))
             continue;
-        sb_index_of(&values, sb_format("%d", point->axes[axis]));
-        sb_index_of(&variants, sb_format("%d/%s", point->file, point->variant));
+        if (!SB_FIND(p, values, (*p)->axes[axis] == point->axes[axis]))
+            *SB_PUSH(values) = point;
+        if (!SB_FIND(p, variants,
+                     (*p)->file == point->file && !strcmp((*p)->variant, point->variant)))
+            *SB_PUSH(variants) = point;
     }
-    return values.count < 2 ? 0
-                            : values.count * 1e7 + variants.count * 1e3 -
-                                  distance_from_defaults(anchor, SB_BY_LAUNCH, axis);
+    return values.count < 2
+               ? NAN
+               : values.count * 1e7 + variants.count * 1e3 - distance_from_defaults(anchor, axis);
 }
 
-const sb_result *sb_choose_slice(sb_span workload, sb_axis axis, sb_metric metric) {
-    sb_lines tried = {0};
-    const sb_result *best = NULL;
-    double best_score = 0;
-    for (const sb_result *point = workload.begin; point < workload.end; point++) {
-        const int before = tried.count;
-        if (isnan(metric(point)) ||
-            sb_index_of(&tried, sb_shape_text(point, SB_BY_LAUNCH, axis)) < before)
-            continue;
-        const double score = slice_score(workload, point, axis, metric);
-        if (score > best_score) {
-            best = point;
-            best_score = score;
-        }
-    }
-    return best;
+const sb_result *sb_choose_slice(sb_rows workload, sb_axis axis, sb_metric metric) {
+    points_seen anchors = {0}; // one for each slice
+    SB_EACH (point, workload)
+        if (point->axes[axis] && !isnan(metric(point)) &&
+            !SB_FIND(p, anchors, sb_in_slice(point, *p, axis) && sb_in_slice(*p, point, axis)))
+            *SB_PUSH(anchors) = point;
+    const sb_result **best = SB_LEAST(p, anchors, true, -slice_score(workload, *p, axis, metric));
+    return best ? *best : NULL;
 }
 
-static bool has_metric(sb_span shape, sb_metric metric) {
-    for (const sb_result *point = shape.begin; point < shape.end; point++)
-        if (!isnan(metric(point)))
-            return true;
-    return false;
-}
-
-// How much a shape deserves the next place, or -INFINITY if it may not take it.
-static double shape_score(sb_span shape, const sb_span *featured, int count) {
-    if (count == 0)
-        return -distance_from_defaults(shape.begin, SB_BY_SHAPE, SB_AXES);
+// NaN unless it differs from the first on more than one axis.
+static double work_apart(const sb_result *point, const sb_result *first) {
     int differences = 0;
     double work = 1;
-    for (int axis = 0; axis < SB_BY_SHAPE; axis++) {
-        differences += shape.begin->axes[axis] != featured[0].begin->axes[axis];
-        work *= shape.begin->axes[axis];
+    for (sb_axis axis = 0; axis < SB_THREADS; axis++) {
+        differences += point->axes[axis] != first->axes[axis];
+        work *= point->axes[axis];
     }
-    return differences < 2 || shape.begin == featured[count - 1].begin ? -INFINITY : work;
+    return differences < 2 ? NAN : work;
 }
 
-int sb_featured_shapes(sb_span workload, sb_metric metric, sb_span featured[SB_MAX_FEATURED]) {
-    int count = 0;
-    for (; count < SB_MAX_FEATURED; count++) {
-        double best = -INFINITY;
-        for (sb_span shape = {0}; sb_next_group(workload, SB_BY_SHAPE, &shape);) {
-            const double score = shape_score(shape, featured, count);
-            if (score > best && has_metric(shape, metric)) {
-                best = score;
-                featured[count] = shape;
-            }
-        }
-        if (isinf(best))
-            break;
-    }
-    if (count == SB_MAX_FEATURED) { // the smaller first
-        const sb_span largest = featured[1];
-        featured[1] = featured[2];
-        featured[2] = largest;
-    }
-    return count;
+sb_shapes sb_featured_shapes(sb_rows workload, sb_metric metric) {
+    sb_shapes all = {0}, featured = {0};
+    SB_EACH_GROUP (shape, workload, sb_by_shape)
+        if (sb_any_has(shape, metric))
+            *SB_PUSH(all) = shape;
+    const sb_rows *first = SB_LEAST(s, all, true, distance_from_defaults(s->items, SB_THREADS));
+    const sb_rows *largest = SB_LEAST(s, all, true, -work_apart(s->items, first->items));
+    const sb_rows *next = SB_LEAST(s, all, s != largest, -work_apart(s->items, first->items));
+    const sb_rows *in_order[] = {first, next, largest};
+    for (int i = 0; i < SB_LENGTH(in_order); i++)
+        if (in_order[i])
+            *SB_PUSH(featured) = *in_order[i];
+    return featured;
 }
 
-const sb_result *sb_fastest(sb_span shape, sb_entrants entrants) {
-    const sb_result *best = NULL;
-    for (const sb_result *point = shape.begin; point < shape.end; point++)
-        if (point->repetitions && point->file == entrants.file && point->gpu == entrants.gpu &&
-            point->peer == entrants.peers &&
-            (!entrants.variant || strcmp(point->variant, entrants.variant) == 0) &&
-            (!entrants.except || strcmp(point->variant, entrants.except) != 0) &&
-            (!best || point->median < best->median))
-            best = point;
-    return best;
+sb_shapes sb_leading_shapes(sb_rows points, sb_metric metric) {
+    SB_EACH_GROUP (workload, points, sb_by_workload)
+        if (sb_any_has(workload, metric))
+            return sb_featured_shapes(workload, metric);
+    return (sb_shapes){0};
 }
 
-const sb_result *sb_winner(sb_span shape, sb_entrants entrants) {
-    for (sb_result *point = shape.begin; point < shape.end; point++)
-        if (point->doubtful && sb_fastest((sb_span){point, point + 1}, entrants))
-            return NULL;
-    return sb_fastest(shape, entrants);
+static bool races(const sb_result *point, bool gpu, const char *variant) {
+    return point->gpu == gpu && !point->peer && (!variant || strcmp(point->variant, variant) == 0);
 }
 
-const sb_result *sb_runner_up(sb_span shape, const sb_result *winner) {
-    return sb_fastest(shape, (sb_entrants){winner->file, winner->gpu, .except = winner->variant});
+const sb_result *sb_fastest(sb_rows shape, bool gpu, const char *variant) {
+    return SB_LEAST(point, shape, races(point, gpu, variant), point->median);
+}
+
+sb_podium sb_podium_of(sb_rows shape, bool gpu, const char *variant) {
+    const sb_result *winner = sb_fastest(shape, gpu, variant);
+    if (!winner || SB_FIND(p, shape, p->doubtful && races(p, gpu, variant)))
+        return (sb_podium){0};
+    const sb_result *second =
+        SB_LEAST(p, shape, races(p, gpu, NULL) && !races(p, gpu, winner->variant), p->median);
+    return (sb_podium){winner, second, second && sb_within_noise(winner, second)};
 }
 
 bool sb_within_noise(const sb_result *a, const sb_result *b) {

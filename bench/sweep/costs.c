@@ -1,6 +1,5 @@
 #include "bench/sweep/costs.h"
 
-#include "bench/common/flags.h"
 #include "bench/sweep/serve.h"
 #include "config.h"
 #include "host/clock.h"
@@ -39,13 +38,13 @@ static const char *excuse(const sb_sweep_options *o, const sb_grid_shape *shape,
                : NULL;
 }
 
-static errands find_errands(sb_record *record, const sb_sweep_options *o, const sb_grid *grid) {
+static errands find_errands(const sb_sweep_options *o, const sb_grid *grid) {
     errands found = {0};
-    sb_result *row = record->file.points.items;
-    for (int s = 0; s < grid->n_shapes; s++) {
-        const sb_grid_shape *shape = &grid->shapes[s];
-        for (int p = 0; p < shape->n_points; p++, row++) {
-            const sb_point *point = &shape->points[p];
+    for (int s = 0; s < grid->shapes.count; s++) {
+        const sb_grid_shape *shape = &grid->shapes.items[s];
+        for (int p = 0; p < shape->points.count; p++) {
+            const sb_point *point = &shape->points.items[p];
+            sb_result *row = &shape->rows.items[p];
             if (!point->variant->gpu || row->cost)
                 continue;
             const char *why = excuse(o, shape, point, row);
@@ -83,7 +82,7 @@ static bool take_answer(sb_worker *worker, const errand *e) {
 
 bool sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_grid *grid,
                   sb_error *error) {
-    const errands all = find_errands(record, options, grid);
+    const errands all = find_errands(options, grid);
     const int n_workers = options->jobs < MAX_WORKERS ? options->jobs : MAX_WORKERS;
     sb_worker workers[MAX_WORKERS] = {0};
     const errand *current[MAX_WORKERS] = {0};

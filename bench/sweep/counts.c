@@ -11,14 +11,14 @@ static const sb_grid_shape shapes[] = {
 };
 enum { THREADS = 128 };
 
-static bool count_shape(sb_device *emu, const sb_variant *variant, const sb_grid_shape *shape,
-                        sb_error *error) {
-    sb_workload workload;
+static bool count_shape(sb_device *emu, const sb_variant *variant, sb_grid *grid,
+                        const sb_grid_shape *shape, sb_error *error) {
+
     sb_problem problem;
     sb_expected expected = {0};
     sb_work_counts counts = {0};
     double max_error;
-    if (!sb_grid_problem(NULL, shape, &workload, &problem, error))
+    if (!sb_grid_problem(grid, shape, &problem, error))
         return false;
     sb_run *run = sb_run_open(emu, variant, &problem, &(sb_settings){.threads = THREADS}, error);
     sb_emu_count(emu, &counts);
@@ -36,16 +36,16 @@ static bool count_shape(sb_device *emu, const sb_variant *variant, const sb_grid
     }
     sb_run_close(run);
     sb_expected_free(&expected);
-    sb_workload_free(&workload);
+
     return ok || error->cause == SB_DOES_NOT_FIT;
 }
 
-bool sb_count_work(const sb_variant *variant, sb_error *error) {
+bool sb_count_work(sb_grid *grid, const sb_variant *variant, sb_error *error) {
     sb_gpu gpu;
     sb_device *emu = sb_gpu_named("sm_90", &gpu, error) ? sb_emu_open(&gpu, true, error) : NULL;
     bool ok = emu != NULL;
-    for (size_t i = 0; ok && i < sizeof shapes / sizeof *shapes; i++)
-        ok = count_shape(emu, variant, &shapes[i], error);
+    for (int i = 0; ok && i < SB_LENGTH(shapes); i++)
+        ok = count_shape(emu, variant, grid, &shapes[i], error);
     sb_device_close(emu);
     return ok;
 }

@@ -1,12 +1,7 @@
 #include "bench/sweep/grid.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "bench/kernel/kernels.h"
 #include "bench/results/fields.h"
-#include "bench/sweep/budget.h"
 #include "host/model/files/files.h"
 #include "host/verify/devices.h"
 
@@ -63,121 +58,105 @@ static int launched_threads(const sb_point *point, const sb_problem *problem, co
     return plan.n_launches ? plan.launches[plan.main_launch].threads : 0;
 }
 
-static bool add_point(sb_grid *grid, sb_grid_shape *shape, sb_point point, sb_error *error) {
-    for (const sb_point *p = shape->points; p < shape->points + shape->n_points; p++)
-        if (p->variant == point.variant && p->launched == point.launched && p->tile == point.tile)
-            return true;
-    if (++grid->n_points > MAX_POINTS)
-        return sb_fail(error, SB_BAD_INPUT, "a sweep takes at most %d points", MAX_POINTS);
-    *(sb_point *)sb_push(&shape->points, &shape->n_points, sizeof point) = point;
-    return true;
-}
-
-static sb_grid_shape *find_or_add(sb_grid *grid, sb_grid_shape wanted, sb_error *error) {
-    for (sb_grid_shape *s = grid->shapes; s < grid->shapes + grid->n_shapes; s++)
-        if (s->seq_len == wanted.seq_len && s->n_permutations == wanted.n_permutations &&
-            s->samples == wanted.samples && strcmp(s->workload, wanted.workload) == 0)
-            return s;
-    if ((size_t)wanted.samples * wanted.seq_len > MAX_SAMPLE_TOKENS) {
-        sb_error_set(error, SB_BAD_INPUT, "--samples times --seq-len may be at most %d",
-                     MAX_SAMPLE_TOKENS);
-        return NULL;
-    }
-    return memcpy(sb_push(&grid->shapes, &grid->n_shapes, sizeof wanted), &wanted, sizeof wanted);
+// Rows of a preset may overlap, and a kernel may launch the same block for several --threads.
+static void add_points(sb_grid *grid, const sb_axes *axes, sb_grid_shape wanted,
+                       const sb_problem *sizes, const sb_variant *variant) {
+    sb_grid_shape *shape =
+        SB_FIND(s, grid->shapes,
+                s->seq_len == wanted.seq_len && s->n_permutations == wanted.n_permutations &&
+                    s->samples == wanted.samples && strcmp(s->workload, wanted.workload) == 0);
+    if (!shape)
+        *(shape = SB_PUSH(grid->shapes)) = wanted;
+    const bool has_tiles = variant->gpu && sb_variant_info(variant)->tiles[0];
+    SB_EACH (threads, axes->threads)
+        SB_EACH (tile, axes->tiles) {
+            sb_point point = {variant, variant->gpu ? *threads : 0, has_tiles ? *tile : 0, 0};
+            point.launched = launched_threads(&point, sizes, &axes->gpu);
+            if (SB_FIND(p, shape->points,
+                        p->variant == variant && p->launched == point.launched &&
+                            p->tile == point.tile))
+                continue;
+            *SB_PUSH(shape->points) = point;
+            grid->n_points++;
+        }
 }
 
 // `sizes` has the workload's model, which is all that a plan needs besides the shape.
-static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape wanted, sb_problem sizes,
+static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape shape, sb_problem sizes,
                       bool gpu_only, sb_error *error) {
+    if ((size_t)shape.samples * shape.seq_len > MAX_SAMPLE_TOKENS)
+        return sb_fail(error, SB_BAD_INPUT, "--samples times --seq-len may be at most %d",
+                       MAX_SAMPLE_TOKENS);
     sb_model model;
-    sizes = sb_problem_resized(sizes, wanted.seq_len, &model);
-    sizes.n_permutations = wanted.n_permutations;
-    sizes.samples = wanted.samples;
-    for (int v = 0; v < axes->variants.count; v++) {
-        const sb_variant *variant = sb_variant_at(axes->variants.items[v]);
-        if (gpu_only && !variant->gpu)
-            continue;
-        sb_grid_shape *shape = find_or_add(grid, wanted, error);
-        if (!shape)
-            return false;
-        const bool has_tiles = variant->gpu && sb_variant_info(variant)->tiles[0];
-        for (int t = 0; t < axes->threads.count; t++)
-            for (int k = 0; k < axes->tiles.count; k++) {
-                sb_point point = {variant, variant->gpu ? axes->threads.items[t] : 0,
-                                  has_tiles ? axes->tiles.items[k] : 0, 0};
-                point.launched = launched_threads(&point, &sizes, &axes->gpu);
-                if (!add_point(grid, shape, point, error))
-                    return false;
-            }
-    }
-    return true;
+    sizes = sb_problem_resized(sizes, shape.seq_len, &model);
+    sizes.n_permutations = shape.n_permutations;
+    sizes.samples = shape.samples;
+    SB_EACH (index, axes->variants)
+        if (grid->n_points <= MAX_POINTS && (!gpu_only || sb_variant_at(*index)->gpu))
+            add_points(grid, axes, shape, &sizes, sb_variant_at(*index));
+    return grid->n_points <= MAX_POINTS ||
+           sb_fail(error, SB_BAD_INPUT, "a sweep takes at most %d points", MAX_POINTS);
 }
 
-static void default_to(sb_ints *list, int value) {
-    if (!list->count)
-        *SB_PUSH(*list) = value;
+static sb_ints or_default(sb_ints list, int value) {
+    if (!list.count)
+        *SB_PUSH(list) = value;
+    return list;
 }
 
-// `kind` has the flags that the shapes share.
-static bool add_product(sb_grid *grid, sb_axes axes, sb_grid_shape kind, bool gpu_only,
+// `shape` has the flags that the shapes share.
+static bool add_product(sb_grid *grid, sb_axes axes, sb_grid_shape shape, bool gpu_only,
                         sb_error *error) {
     if (!axes.workloads.count && !axes.model)
         *SB_PUSH(axes.workloads) = SB_DEFAULT_WORKLOAD;
-    default_to(&axes.seq_lens, SB_DEFAULT_SEQ_LEN);
-    default_to(&axes.permutations, SB_DEFAULT_PERMUTATIONS);
-    default_to(&axes.threads, SB_DEFAULT_THREADS);
-    default_to(&axes.samples, SB_DEFAULT_SAMPLES);
-    default_to(&axes.tiles, 0);
+    axes.permutations = or_default(axes.permutations, SB_DEFAULT_PERMUTATIONS);
+    axes.threads = or_default(axes.threads, SB_DEFAULT_THREADS);
+    axes.samples = or_default(axes.samples, SB_DEFAULT_SAMPLES);
+    axes.tiles = or_default(axes.tiles, 0);
     bool ok = true;
     // The model folder comes after the seeded workloads, and has one length.
     for (int w = 0; ok && w < axes.workloads.count + (axes.model != NULL); w++) {
-        sb_grid_shape shape = kind;
         shape.from_model = w == axes.workloads.count;
         shape.workload = shape.from_model ? grid->model_name : axes.workloads.items[w];
         shape.seq_len = shape.n_permutations = shape.samples = 1;
-        sb_workload seeded;
+        const sb_ints lengths = shape.from_model ? (sb_ints){&grid->model.seq_len, 1}
+                                                 : or_default(axes.seq_lens, SB_DEFAULT_SEQ_LEN);
         sb_problem sizes;
-        ok = sb_grid_problem(grid, &shape, &seeded, &sizes, error);
-        for (int l = 0; l < (shape.from_model ? 1 : axes.seq_lens.count); l++)
-            for (int p = 0; p < axes.permutations.count; p++)
-                for (int n = 0; ok && n < axes.samples.count; n++) {
-                    shape.seq_len = shape.from_model ? grid->model.seq_len : axes.seq_lens.items[l];
-                    shape.n_permutations = axes.permutations.items[p];
-                    shape.samples = axes.samples.items[n];
-                    ok = add_shape(grid, &axes, shape, sizes, gpu_only, error);
+        ok = sb_grid_problem(grid, &shape, &sizes, error);
+        SB_EACH (length, lengths)
+            SB_EACH (pairs, axes.permutations)
+                SB_EACH (samples, axes.samples) {
+                    shape.seq_len = *length;
+                    shape.n_permutations = *pairs;
+                    shape.samples = *samples;
+                    ok = ok && add_shape(grid, &axes, shape, sizes, gpu_only, error);
                 }
-        sb_workload_free(&seeded);
     }
     return ok;
 }
 
 // A folder's name stands for its workload, made safe for a terminal and distinct from the seeded
 // ones.
-static void name_model(const char *folder, sb_grid *grid) {
+static const char *name_of(const char *folder) {
     char path[PATH_MAX];
-    const char *text = sb_storable(realpath(folder, path) ? strrchr(path, '/') + 1 : folder);
-    sb_recipe recipe;
-    sb_error unused;
-    char *name = (char *)sb_format("%s%s", *text ? text : "model",
-                                   sb_recipe_named(text, 1, 1, &recipe, &unused) ? "-model" : "");
+    const char *text = sb_storable(realpath(folder, path) ? basename(path) : folder);
+    const bool taken = sb_recipe_named(text, 1, 1, &(sb_recipe){0}, &(sb_error){0});
+    char *name = (char *)sb_format("%s%s", *text ? text : "model", taken ? "-model" : "");
     for (char *c = name; *c; c++)
         *c = (unsigned char)*c < ' ' || *c == 0x7f ? '?' : *c;
-    grid->model_name = name;
+    return name;
 }
 
 static bool read_model(const sb_axes *axes, sb_grid *grid, sb_error *error) {
-    int samples = 1;
-    for (int i = 0; i < axes->samples.count; i++)
-        samples = axes->samples.items[i] > samples ? axes->samples.items[i] : samples;
-    if (!sb_workload_read(axes->model, samples, &grid->model, error))
+    const int *most = SB_LEAST(count, axes->samples, true, -*count);
+    if (!sb_workload_read(axes->model, most ? *most : SB_DEFAULT_SAMPLES, &grid->model, error))
         return false;
-    name_model(axes->model, grid);
-    for (int i = 0; !axes->workloads.count && i < axes->seq_lens.count; i++)
-        if (axes->seq_lens.items[i] != grid->model.seq_len)
-            return sb_fail(error, SB_BAD_INPUT,
-                           "--seq-len %d does not apply to --model, whose samples have %d tokens",
-                           axes->seq_lens.items[i], grid->model.seq_len);
-    return true;
+    grid->model_name = name_of(axes->model);
+    const int *other = SB_FIND(length, axes->seq_lens, *length != grid->model.seq_len);
+    return !other || axes->workloads.count ||
+           sb_fail(error, SB_BAD_INPUT,
+                   "--seq-len %d does not apply to --model, whose samples have %d tokens", *other,
+                   grid->model.seq_len);
 }
 
 static bool add_preset(sb_grid *grid, const sb_axes *axes, sb_error *error) {
@@ -186,7 +165,7 @@ static bool add_preset(sb_grid *grid, const sb_axes *axes, sb_error *error) {
         return sb_fail(error, SB_BAD_INPUT,
                        "--preset sets --workload, --seq-len, --n-permutations, --threads and "
                        "--samples itself; give either it or them");
-    for (size_t i = 0; i < sizeof preset_rows / sizeof *preset_rows; i++) {
+    for (int i = 0; i < SB_LENGTH(preset_rows); i++) {
         sb_axes row = preset_rows[i].axes;
         row.variants = axes->variants;
         row.tiles = axes->tiles;
@@ -215,37 +194,35 @@ bool sb_grid_make(const sb_axes *axes, sb_grid *grid, sb_error *error) {
 
 // Whole shapes are dealt out where there are enough, so that rivals are timed on the same machine.
 void sb_grid_keep_shard(sb_grid *grid, int shard, int shards) {
-    const bool by_shape = grid->n_shapes >= shards;
-    int kept_shapes = 0, number = 0;
-    grid->n_points = 0;
-    for (int s = 0; s < grid->n_shapes; s++) {
-        sb_grid_shape shape = grid->shapes[s];
+    const typeof(grid->shapes) all = grid->shapes;
+    int number = 0;
+    grid->shapes.count = grid->n_points = 0;
+    SB_EACH (shape, all) {
         int kept = 0;
-        for (int p = 0; p < shape.n_points; p++)
-            if ((by_shape ? s : number++) % shards == shard)
-                shape.points[kept++] = shape.points[p];
-        grid->n_points += shape.n_points = kept;
+        SB_EACH (point, shape->points)
+            if ((all.count >= shards ? shape - all.items : number++) % shards == shard)
+                shape->points.items[kept++] = *point;
+        grid->n_points += shape->points.count = kept;
         if (kept)
-            grid->shapes[kept_shapes++] = shape;
+            all.items[grid->shapes.count++] = *shape;
     }
-    grid->n_shapes = kept_shapes;
 }
 
 void sb_grid_free(sb_grid *grid) {
     sb_workload_free(&grid->model);
-    *grid = (sb_grid){0};
+    sb_workload_free(&grid->seeded);
 }
 
-bool sb_grid_problem(const sb_grid *grid, const sb_grid_shape *shape, sb_workload *seeded,
-                     sb_problem *problem, sb_error *error) {
+bool sb_grid_problem(sb_grid *grid, const sb_grid_shape *shape, sb_problem *problem,
+                     sb_error *error) {
     sb_recipe recipe;
-    *seeded = (sb_workload){0};
+    sb_workload_free(&grid->seeded);
     if (!shape->from_model &&
         (!sb_recipe_named(shape->workload, shape->seq_len, shape->samples, &recipe, error) ||
-         !sb_workload_make(&recipe, seeded, error)))
+         !sb_workload_make(&recipe, &grid->seeded, error)))
         return false;
-    *problem =
-        sb_workload_problem(shape->from_model ? &grid->model : seeded, shape->n_permutations);
+    *problem = sb_workload_problem(shape->from_model ? &grid->model : &grid->seeded,
+                                   shape->n_permutations);
     problem->samples = shape->samples;
     return true;
 }
@@ -282,7 +259,7 @@ sb_result sb_point_identity(const sb_grid_shape *shape, const sb_point *point) {
     row.kernel_file = outside->file;
     row.kernel_hash = outside->sha256;
     row.kernel_build = outside->build_hash;
-    row.kernel_commit = outside->commit ? outside->commit : "";
+    row.kernel_commit = outside->commit ?: "";
     row.loose_tolerance = outside->tolerance ? outside->tolerance : NAN;
     return row;
 }

@@ -19,15 +19,16 @@ typedef struct {
     bool from_model; // rather than a seeded workload
     bool featured;   // shown in a preset's short table
     bool traced;     // its costs keep their lines, which are bulky
-    int n_points;
-    sb_point *points;
+    SB_LIST(sb_point) points;
+    sb_rows rows; // one for each, within the results file, once a sweep has opened that
 } sb_grid_shape;
 
 typedef struct {
-    int n_shapes, n_points;
-    sb_grid_shape *shapes;
+    SB_LIST(sb_grid_shape) shapes;
+    int n_points;
     sb_workload model; // of --model
     const char *model_name;
+    sb_workload seeded; // of the shape that was last asked for
 } sb_grid;
 
 extern const char *const sb_presets[]; // ends with null
@@ -37,11 +38,10 @@ bool sb_grid_make(const sb_axes *axes, sb_grid *grid, sb_error *error);
 void sb_grid_keep_shard(sb_grid *grid, int shard, int shards);
 void sb_grid_free(sb_grid *grid);
 
-// `seeded` receives the workload, if the shape has to make one. The caller frees it.
-bool sb_grid_problem(const sb_grid *grid, const sb_grid_shape *shape, sb_workload *seeded,
-                     sb_problem *problem, sb_error *error);
+// The problem lasts until the next call.
+bool sb_grid_problem(sb_grid *grid, const sb_grid_shape *shape, sb_problem *problem,
+                     sb_error *error);
 
-// These three return what is held until exit.
 const char *sb_point_name(const sb_grid_shape *shape, const sb_point *point);
 const char *sb_shape_title(const sb_grid_shape *shape);
 // A row with only the fields that say which point it is about.

@@ -41,7 +41,7 @@ static sb_footprint footprint(const sb_launch *launch, const sb_occupancy *o) {
 
 static bool tell_plan(const measurement *m, int index, sb_device *device,
                       const sb_settings *settings, sb_error *error) {
-    const sb_variant *variant = m->shape->points[index].variant;
+    const sb_variant *variant = m->shape->points.items[index].variant;
     sb_result *row = &m->rows[index];
     sb_plan plan;
     if (!sb_plan_make(variant, device->target, &device->gpu, m->problem, settings, &plan, error))
@@ -90,7 +90,7 @@ static bool tell_too_slow(const measurement *m, int index, const char *verb, dou
 }
 
 static bool tell_untimed(const measurement *m, int index, sb_error *error) {
-    const sb_point *point = &m->shape->points[index];
+    const sb_point *point = &m->shape->points.items[index];
     const sb_outside *outside = point->variant->outside;
     if (outside && outside->needs_gpu)
         return tell_status(m, index, SB_STATUS_UNTIMED,
@@ -131,7 +131,7 @@ static bool make_reference(measurement *m, sb_error *error) {
 // Leaves the trial ready to be timed, or gives the point its status and leaves the trial closed.
 static bool set_up(measurement *m, int index, sb_trial *trial, sb_error *error) {
     const sb_sweep_options *o = m->bench->options;
-    const sb_point *point = &m->shape->points[index];
+    const sb_point *point = &m->shape->points.items[index];
     const sb_settings settings = sb_point_settings(point, o->jobs);
     const sb_outside *outside = point->variant->outside;
     if (outside && outside->failure)
@@ -192,8 +192,8 @@ static void tell_timings(const measurement *m, int index, sb_trial *trial) {
 static bool take_round(measurement *m, sb_trial *trials, int round, sb_error *error) {
     const sb_bench *bench = m->bench;
     bool have_peak = false;
-    for (int turn = 0; turn < m->shape->n_points; turn++) {
-        const int index = (turn + round) % m->shape->n_points;
+    for (int turn = 0; turn < m->shape->points.count; turn++) {
+        const int index = (turn + round) % m->shape->points.count;
         sb_trial *trial = &trials[index];
         if (!trial->run)
             continue;
@@ -225,13 +225,13 @@ bool sb_measure_points(const sb_bench *bench, const sb_grid_shape *shape, const 
                        sb_result *rows, sb_error *error) {
     measurement m = {
         .bench = bench, .shape = shape, .problem = problem, .rows = rows, .reference_seconds = -1};
-    sb_trial *trials = sb_hold(shape->n_points, sizeof *trials);
+    sb_trial *trials = sb_hold(shape->points.count, sizeof *trials);
     bool ok = true;
-    for (int index = 0; ok && index < shape->n_points; index++) {
+    for (int index = 0; ok && index < shape->points.count; index++) {
         if (rows[index].status != SB_STATUS_PENDING)
             continue;
         sb_trial *trial = &trials[index];
-        const sb_variant *variant = shape->points[index].variant;
+        const sb_variant *variant = shape->points.items[index].variant;
         *trial = (sb_trial){bench->options, variant, &m.expected, device_for(bench, variant),
                             .row = &rows[index]};
         rows[index].device = sb_place_of_device(trial->device);
@@ -243,7 +243,7 @@ bool sb_measure_points(const sb_bench *bench, const sb_grid_shape *shape, const 
     for (int round = 0; ok && m.live; round++)
         ok = take_round(&m, trials, round, error);
 
-    for (int i = 0; i < shape->n_points; i++)
+    for (int i = 0; i < shape->points.count; i++)
         sb_trial_close(&trials[i]);
     sb_expected_free(&m.expected);
     return ok;

@@ -133,14 +133,14 @@ static void advise(const answer *best, const sb_gpu *gpu) {
 // Returns the number of launches on which the runtime disagrees.
 static int print_shape(sb_device *device, const sb_grid_shape *shape, const sb_problem *problem) {
     int width = 17;
-    for (int i = 0; i < shape->n_points; i++)
-        width = (int)fmax(width, (double)strlen(sb_variant_label(shape->points[i].variant)));
+    for (int i = 0; i < shape->points.count; i++)
+        width = (int)fmax(width, (double)strlen(sb_variant_label(shape->points.items[i].variant)));
     printf("\n%s\n  %-*s %7s %11s %7s %9s %8s %9s %9s %9s  %s\n", sb_shape_title(shape), width,
            "variant", "threads", "max seq_len", "blocks", "SMs used", "shared B", "registers",
            "blocks/SM", "occupancy", "limiter");
     answer best = {0}, own = {0}; // of the built-in variants, and of the builds of --kernel
     int disagreements = 0;
-    for (const sb_point *point = shape->points; point < shape->points + shape->n_points; point++) {
+    SB_EACH (point, shape->points) {
         sb_error error;
         const answer a = ask(device, problem, point, &error);
         print_answer(&a, width, largest_seq_len(device, *problem, point), &error);
@@ -193,12 +193,10 @@ static int occupancy_main(void) {
         printf("sm_%d with %d SMs (%s%s)\n", device->gpu.arch, device->gpu.sms,
                device->inspect ? "" : "such as the ", device->gpu.name);
     int disagreements = 0;
-    for (int i = 0; ok && i < grid.n_shapes; i++) {
-        sb_workload seeded;
+    for (int i = 0; ok && i < grid.shapes.count; i++) {
         sb_problem problem;
-        if ((ok = sb_grid_problem(&grid, &grid.shapes[i], &seeded, &problem, &error)))
-            disagreements += print_shape(device, &grid.shapes[i], &problem);
-        sb_workload_free(&seeded);
+        if ((ok = sb_grid_problem(&grid, &grid.shapes.items[i], &problem, &error)))
+            disagreements += print_shape(device, &grid.shapes.items[i], &problem);
     }
     if (ok)
         printf("All of this is calculated, not timed; 'shapbench sweep' on the GPU settles it.%s\n",

@@ -4,11 +4,9 @@
 
 #include "bench/sweep/record.h"
 
-// A table for each shape, fastest first, then what was timed, calculated and counted. `brief` keeps
-// to the featured shapes, and to each variant's best block size.
-void sb_ranking_print(FILE *stream, const sb_record *record, const sb_grid *grid, bool brief);
-
-// For each kernel from outside the tree, on each featured shape. After sb_ranking_print.
-void sb_print_best_settings(FILE *stream, const sb_record *record, const sb_grid *grid);
+// A table for each featured shape, fastest first; what was timed, calculated and counted; and the
+// best settings of each kernel from outside the tree. `brief` keeps to each variant's best block
+// size.
+void sb_ranking_print(FILE *stream, const sb_results_file *file, const sb_grid *grid, bool brief);
 
 #endif

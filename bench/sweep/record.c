@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -69,15 +68,13 @@ static void identify_model(const sb_workload *workload, sb_context *context) {
 // Arm's kernels give no model name, and then the architecture stands in.
 static const char *cpu_name(void) {
     struct utsname system;
-    char line[512], name[256];
-    snprintf(name, sizeof name, "%s", uname(&system) == 0 ? system.machine : "unknown");
+    char line[512], name[256] = "";
     FILE *info = fopen("/proc/cpuinfo", "re");
-    while (info && fgets(line, sizeof line, info) &&
-           sscanf(line, "model name : %255[^\n]", name) != 1)
-        continue;
+    while (info && !*name && fgets(line, sizeof line, info))
+        sscanf(line, "model name : %255[^\n]", name);
     if (info)
         fclose(info);
-    return sb_storable(name);
+    return sb_storable(*name ? name : uname(&system) == 0 ? system.machine : "unknown");
 }
 
 static sb_context make_context(const sb_sweep_options *o, const sb_grid *grid, sb_context context) {
@@ -107,7 +104,7 @@ static void add_pending_rows(sb_results_file *file, const sb_grid *grid,
                              const sb_grid_shape *shape) {
     const char *tokens_hash =
         shape->from_model ? hash_text(hash_rows(&grid->model, shape->samples)) : "";
-    for (const sb_point *point = shape->points; point < shape->points + shape->n_points; point++) {
+    SB_EACH (point, shape->points) {
         const bool gpu = point->variant->gpu;
         sb_result *row = SB_PUSH(file->points);
         *row = sb_point_identity(shape, point);
@@ -134,17 +131,14 @@ static bool may_resume(const char *path, sb_difference d, sb_error *error) {
 static bool resume(sb_results_file *file, const sb_sweep_options *o, sb_error *error) {
     sb_results_file old;
     if (!sb_results_read(file->path, &old, error) ||
-        !may_resume(
-            file->path,
-            sb_source_difference(&sb_context_layout, &old.context, &file->context, SB_SAME_SITTING),
-            error))
+        !may_resume(file->path, sb_files_differ(&old, file, SB_SAME_SITTING), error))
         return false;
-    const sb_result_index asked = sb_index_by_name(file->points.items, file->points.count);
+    const sb_result_index asked = sb_index_by_name(file->points);
     SB_EACH (then, old.points) {
         sb_result *now = sb_find_named(asked, then->name);
         if (now &&
             !may_resume(file->path,
-                        sb_source_difference(&sb_point_layout, then, now, SB_SAME_SITTING), error))
+                        sb_source_difference(&sb_point_schema, then, now, SB_SAME_SITTING), error))
             return false;
         const bool has_more_time =
             then->status == SB_STATUS_TOO_SLOW && o->budget > 1.000001 * then->budget;
@@ -184,13 +178,12 @@ static bool choose_path(const char **path, const sb_sweep_options *o, sb_error *
            sb_make_folder(sb_format("%.*s", (int)(slash - *path), *path), error);
 }
 
-bool sb_record_open(sb_record *record, const sb_sweep_options *options, const sb_grid *grid,
+bool sb_record_open(sb_record *record, const sb_sweep_options *options, sb_grid *grid,
                     sb_context devices, sb_error *error) {
     sb_results_file *file = &record->file;
-    *file = (sb_results_file){.context = make_context(options, grid, devices),
-                              .points = {sb_hold(1, sizeof(sb_result)), 0}};
-    for (int i = 0; i < grid->n_shapes; i++)
-        add_pending_rows(file, grid, &grid->shapes[i]);
+    *file = (sb_results_file){.context = make_context(options, grid, devices)};
+    SB_EACH (shape, grid->shapes)
+        add_pending_rows(file, grid, shape);
     sb_model_files files;
     const char *model = options->axes.model;
     if (!choose_path(&file->path, options, error) ||
@@ -201,9 +194,16 @@ bool sb_record_open(sb_record *record, const sb_sweep_options *options, const sb
     struct stat status;
     record->streamed = sb_is_standard_output(file->path) ||
                        (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode));
-    return record->streamed ||
-           (sb_output_claim(file->path, error) && sb_output_try(file->path, error) &&
-            (!options->resume || stat(file->path, &status) != 0 || resume(file, options, error)));
+    if (!record->streamed &&
+        (!sb_output_claim(file->path, error) || !sb_output_try(file->path, error) ||
+         (options->resume && stat(file->path, &status) == 0 && !resume(file, options, error))))
+        return false;
+    int first = 0;
+    SB_EACH (shape, grid->shapes) {
+        shape->rows = (sb_rows){file->points.items + first, shape->points.count};
+        first += shape->points.count;
+    }
+    return true;
 }
 
 bool sb_record_save(sb_record *record, bool last, sb_error *error) {
@@ -214,13 +214,4 @@ bool sb_record_save(sb_record *record, bool last, sb_error *error) {
     if (record->file.points.count > LARGE_FILE_POINTS)
         record->next_save = start + 10 * (sb_now() - start);
     return ok;
-}
-
-sb_span sb_record_rows(const sb_record *record, const sb_grid *grid, int first, int end) {
-    sb_span rows = {record->file.points.items, record->file.points.items};
-    for (int i = 0; i < end; i++) {
-        rows.begin += i < first ? grid->shapes[i].n_points : 0;
-        rows.end += grid->shapes[i].n_points;
-    }
-    return rows;
 }

@@ -1,7 +1,5 @@
 #include "bench/sweep/serve.h"
 
-#include <math.h>
-
 #include "bench/sweep/ranges.h"
 #include "host/verify/devices.h"
 #include "host/verify/ptx/device.h"
@@ -17,26 +15,26 @@ static const sb_field message_fields[] = {
     SB_FIELD(shape, SB_SIZE),
     SB_FIELD(subject, SB_SIZE),
     SB_FIELD(seconds, SB_REAL),
-    SB_FIELD(context, SB_LINK, .layout = &sb_context_layout),
-    SB_PARTS_OF(points, &sb_point_layout),
-    SB_PARTS_OF(work_counts, &sb_work_counts_layout),
-    SB_PARTS_OF(timings, &sb_timing_layout),
+    SB_FIELD(context, SB_LINK, .schema = &sb_context_schema),
+    SB_PARTS_OF(points, &sb_point_schema),
+    SB_PARTS_OF(work_counts, &sb_work_counts_schema),
+    SB_PARTS_OF(timings, &sb_timing_schema),
 };
-const sb_layout sb_message_layout = {SB_LAYOUT(message_fields)};
+static const sb_schema message_schema = {SB_SCHEMA(message_fields)};
 
 void sb_send(sb_worker *worker, sb_message task, double seconds_allowed) {
-    sb_worker_send(worker, sb_encode(&sb_message_layout, &task));
+    sb_worker_send(worker, sb_encode(&message_schema, &task));
     sb_worker_allow(worker, seconds_allowed);
 }
 
 bool sb_receive(sb_worker *worker, sb_message *message, sb_error *error) {
     json_t *json = sb_worker_receive(worker, error);
     *message = (sb_message){0};
-    return json && sb_decode(&sb_message_layout, json, message, error);
+    return json && sb_decode(&message_schema, json, message, error);
 }
 
 void sb_tell(sb_message message) {
-    sb_supervisor_send(sb_encode(&sb_message_layout, &message));
+    sb_supervisor_send(sb_encode(&message_schema, &message));
 }
 
 void sb_tell_running(const sb_bench *bench, int point) {
@@ -54,7 +52,7 @@ static void describe(const sb_bench *bench) {
     sb_context context = {.device = sb_place_of_device(gpu),
                           .sms = gpu->gpu.sms,
                           .default_sm_mhz = gpu->default_sm_mhz};
-    sb_blank(&sb_context_layout, &context);
+    sb_blank(&sb_context_schema, &context);
     context.gpu = gpu->time ? gpu->gpu.name : "";
     context.gpu_fallback = gpu->fallback;
     context.driver = gpu->driver;
@@ -89,15 +87,16 @@ static void add_profile(sb_result *row, const sb_plan *plan, const sb_profile *p
 static bool profile_points(const sb_bench *bench, const sb_grid_shape *shape,
                            const sb_problem *problem, sb_result *rows, sb_error *error) {
     bool ok = true;
-    for (int i = 0; ok && i < shape->n_points; i++) {
+    for (int i = 0; ok && i < shape->points.count; i++) {
         if (!sb_awaits_profile(&rows[i]))
             continue;
-        const sb_settings settings = sb_point_settings(&shape->points[i], 1);
+        const sb_settings settings = sb_point_settings(&shape->points.items[i], 1);
         sb_profile profile;
         sb_tell_running(bench, i);
         sb_range_push(rows[i].name);
         sb_range_push("CUPTI");
-        sb_run *run = sb_run_open(bench->gpu, shape->points[i].variant, problem, &settings, error);
+        sb_run *run =
+            sb_run_open(bench->gpu, shape->points.items[i].variant, problem, &settings, error);
         ok = run && sb_run_profile(run, bench->options->cold, &profile, error);
         if (ok) {
             add_profile(&rows[i], sb_run_plan(run), &profile);
@@ -115,7 +114,7 @@ static void cost_point(const sb_bench *bench, const sb_grid_shape *shape, const 
     const bool sketch = task->topic == SB_TASK_SKETCH;
     const int index = task->subject - 1;
     sb_result *row = task->points.items;
-    const sb_point *point = &shape->points[index];
+    const sb_point *point = &shape->points.items[index];
     const sb_settings settings = sb_point_settings(point, 1);
     sb_cost cost = {0};
     sb_error why;
@@ -124,37 +123,33 @@ static void cost_point(const sb_bench *bench, const sb_grid_shape *shape, const 
     row->cost = ok ? &cost : NULL;
     row->cost_reason = ok ? "" : why.message;
     sb_tell_row(index, row);
-    row->cost = NULL;
-    row->cost_reason = "";
+
     sb_cost_free(&cost);
 }
 
 static bool perform(const sb_bench *bench, const sb_message *task, sb_error *error) {
     if (task->topic == SB_TASK_COUNT)
-        return sb_count_work(sb_variant_at(task->subject - 1), error);
-    const sb_grid_shape *shape = &bench->grid->shapes[task->shape - 1];
-    sb_workload seeded;
+        return sb_count_work(bench->grid, sb_variant_at(task->subject - 1), error);
+    const sb_grid_shape *shape = &bench->grid->shapes.items[task->shape - 1];
     sb_problem problem;
-    bool ok = sb_grid_problem(bench->grid, shape, &seeded, &problem, error);
-    if (ok && (task->topic == SB_TASK_COST || task->topic == SB_TASK_SKETCH))
-        cost_point(bench, shape, task, &problem);
-    else if (ok)
-        ok = (task->topic == SB_TASK_PROFILE ? profile_points : sb_measure_points)(
-            bench, shape, &problem, task->points.items, error);
-    sb_workload_free(&seeded);
-    return ok;
+    if (!sb_grid_problem(bench->grid, shape, &problem, error))
+        return false;
+    if (task->topic == SB_TASK_PROFILE)
+        return profile_points(bench, shape, &problem, task->points.items, error);
+    if (task->topic == SB_TASK_MEASURE)
+        return sb_measure_points(bench, shape, &problem, task->points.items, error);
+    cost_point(bench, shape, task, &problem);
+    return true;
 }
 
 // With no GPU, the variants that only nvcc compiles are planned on `ptx`.
 static bool open_ptx(sb_bench *bench, sb_error *error) {
-    const sb_ints *chosen = &bench->options->axes.variants;
-    for (int i = 0; i < chosen->count && !bench->gpu->time; i++)
-        if (sb_needs_ptx(sb_variant_at(chosen->items[i])))
-            return (bench->ptx = sb_ptx_open(&bench->gpu->gpu, true, error)) != NULL;
-    return true;
+    return bench->gpu->time ||
+           !SB_FIND(i, bench->options->axes.variants, sb_needs_ptx(sb_variant_at(*i))) ||
+           (bench->ptx = sb_ptx_open(&bench->gpu->gpu, true, error));
 }
 
-int sb_sweep_serve(const sb_sweep_options *options, const sb_grid *grid) {
+int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid) {
     sb_error error;
     sb_bench bench = {options, grid, .cpu = sb_cpu_open(&error)};
     if (bench.cpu)
@@ -164,8 +159,8 @@ int sb_sweep_serve(const sb_sweep_options *options, const sb_grid *grid) {
         describe(&bench);
     for (json_t *json; ok && (json = sb_supervisor_receive());) {
         sb_message task = {0};
-        if ((ok = sb_decode(&sb_message_layout, json, &task, &error) &&
-                  perform(&bench, &task, &error)))
+        if ((ok =
+                 sb_decode(&message_schema, json, &task, &error) && perform(&bench, &task, &error)))
             sb_tell((sb_message){.topic = SB_DONE});
     }
     if (!ok)

@@ -26,10 +26,9 @@ typedef struct {
     int shape, subject; // counted from 1
     double seconds;     // NaN for no limit
     sb_context *context;
-    sb_result_list points, work_counts;
+    sb_rows points, work_counts;
     sb_timings timings;
 } sb_message;
-extern const sb_layout sb_message_layout;
 
 // The supervisor's side. Receiving fails as sb_worker_receive does.
 void sb_send(sb_worker *worker, sb_message task, double seconds_allowed);
@@ -41,12 +40,12 @@ static inline bool sb_awaits_profile(const sb_result *row) {
 
 typedef struct {
     const sb_sweep_options *options;
-    const sb_grid *grid;
+    sb_grid *grid;
     sb_device *gpu, *cpu;
     sb_device *ptx; // checks races; null with a real GPU, or if no variant needs it
 } sb_bench;
 
-int sb_sweep_serve(const sb_sweep_options *options, const sb_grid *grid);
+int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid);
 
 // Tell the supervisor. `point` is an index into the shape's, or -1 for the harness.
 void sb_tell(sb_message message);
@@ -61,6 +60,6 @@ bool sb_measure_points(const sb_bench *bench, const sb_grid_shape *shape, const 
 // few seconds, and notes that in the row.
 bool sb_check_part(sb_device *ptx, const sb_point *point, const sb_problem *problem, sb_result *row,
                    sb_error *error);
-bool sb_count_work(const sb_variant *variant, sb_error *error);
+bool sb_count_work(sb_grid *grid, const sb_variant *variant, sb_error *error);
 
 #endif

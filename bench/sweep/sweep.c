@@ -8,7 +8,7 @@ static const double seconds_to_count = 300; // for one variant
 
 typedef struct {
     const sb_sweep_options *options;
-    const sb_grid *grid;
+    sb_grid *grid;
     sb_record record;
     sb_worker worker;
     const sb_context *devices; // as the first worker described them
@@ -22,7 +22,7 @@ static bool start_worker(sweep *s, sb_error *error) {
     if (!sb_worker_start(&s->worker, error) || !sb_receive(&s->worker, &hello, error))
         return false;
     s->devices = s->devices ? s->devices : hello.context;
-    return !sb_source_difference(&sb_context_layout, s->devices, hello.context, SB_SAME_SITTING)
+    return !sb_source_difference(&sb_context_schema, s->devices, hello.context, SB_SAME_SITTING)
                 .field ||
            sb_fail(error, SB_CRASHED,
                    "the GPU stopped answering; once it is back, --resume continues the sweep");
@@ -83,25 +83,17 @@ static void mark_unprofilable(sb_result *row, const char *reason) {
     sb_warn("%s: %s", row->name, row->activity_reason);
 }
 
-static bool wants_any(const pass *p, sb_span rows) {
-    while (rows.begin < rows.end && !p->wants(rows.begin))
-        rows.begin++;
-    return rows.begin < rows.end;
-}
-
-static bool run_shape(sweep *s, int index, const pass *p, sb_error *error) {
-    const sb_span rows = sb_record_rows(&s->record, s->grid, index, index + 1);
-    const sb_message task = {p->task, index + 1,
-                             .points = {rows.begin, (int)(rows.end - rows.begin)}};
-    const char *title = sb_shape_title(&s->grid->shapes[index]);
-    if (!wants_any(p, rows))
+static bool run_shape(sweep *s, const sb_grid_shape *shape, const pass *p, sb_error *error) {
+    const sb_message task = {p->task, (int)(shape - s->grid->shapes.items) + 1,
+                             .points = shape->rows};
+    const char *title = sb_shape_title(shape);
+    if (!SB_FIND(row, shape->rows, p->wants(row)))
         return true;
-    fprintf(stderr, "[%d/%d] %s%s\n", index + 1, s->grid->n_shapes, p->progress, title);
-    while (wants_any(p, rows)) {
+    fprintf(stderr, "[%d/%d] %s%s\n", task.shape, s->grid->shapes.count, p->progress, title);
+    while (SB_FIND(row, shape->rows, p->wants(row))) {
         if (!start_worker(s, error)) {
-            sb_error unsaved;
-            sb_record_save(&s->record, true,
-                           &unsaved); // the crash that cost the device is worth keeping
+            // The crash that cost the device is worth keeping.
+            sb_record_save(&s->record, true, &(sb_error){0});
             return false;
         }
         sb_result *running;
@@ -116,32 +108,25 @@ static bool run_shape(sweep *s, int index, const pass *p, sb_error *error) {
 
 // Each pass has fresh workers, so that no timing is made in a process that CUPTI has entered.
 static bool run_pass(sweep *s, const pass *p, sb_error *error) {
-    for (int i = 0; i < s->grid->n_shapes; i++)
-        if (!run_shape(s, i, p, error))
+    SB_EACH (shape, s->grid->shapes)
+        if (!run_shape(s, shape, p, error))
             return false;
     sb_worker_stop(&s->worker);
     return true;
 }
 
-static bool is_counted(const sweep *s, const sb_variant *variant) {
-    SB_EACH (row, s->record.file.work_counts)
-        if (strcmp(row->variant, variant->name) == 0)
-            return true;
-    return false;
-}
-
 static bool count_work(sweep *s, sb_error *error) {
-    const sb_ints *variants = &s->options->axes.variants;
-    for (int i = 0; i < variants->count; i++) {
-        const sb_variant *variant = sb_variant_at(variants->items[i]);
-        if (variant->outside || !variant->timed[SB_TARGET_EMU_CHECKED] || is_counted(s, variant))
+    SB_EACH (index, s->options->axes.variants) {
+        const sb_variant *variant = sb_variant_at(*index);
+        if (variant->outside || !variant->timed[SB_TARGET_EMU_CHECKED] ||
+            SB_FIND(row, s->record.file.work_counts, strcmp(row->variant, variant->name) == 0))
             continue;
         fprintf(stderr, "Counting the work of %s\n", variant->name);
         sb_result *running;
         if (!start_worker(s, error))
             return false;
-        if (follow(s, (sb_message){SB_TASK_COUNT, .subject = variants->items[i] + 1},
-                   seconds_to_count, &running, error))
+        if (follow(s, (sb_message){SB_TASK_COUNT, .subject = *index + 1}, seconds_to_count,
+                   &running, error))
             continue;
         sb_complain(
             "%s failed in the emulator; see 'shapbench check --variant %s --device emu':\n%s",
@@ -169,7 +154,7 @@ static bool announce_device(const sweep *s, sb_error *error) {
     return true;
 }
 
-static int supervise(const sb_sweep_options *o, const sb_grid *grid) {
+static int supervise(const sb_sweep_options *o, sb_grid *grid) {
     static const pass measuring = {SB_TASK_MEASURE, "", is_pending, mark_crashed};
     static const pass profiling = {SB_TASK_PROFILE, "CUPTI: ", sb_awaits_profile,
                                    mark_unprofilable};
@@ -186,14 +171,10 @@ static int supervise(const sb_sweep_options *o, const sb_grid *grid) {
     if (!ok)
         return sb_report(&error);
 
-    FILE *stream = s.record.streamed ? stderr : stdout;
-    sb_ranking_print(stream, &s.record, grid, o->axes.preset >= 0);
-    fprintf(stream, "Results: %s\n", s.record.file.path);
-    sb_print_best_settings(stream, &s.record, grid);
-    bool failed = s.counting_failed;
-    for (int i = 0; i < grid->n_points; i++)
-        failed |= sb_failed(&s.record.file.points.items[i]);
-    return failed ? SB_EXIT_FAILED : SB_EXIT_OK;
+    sb_ranking_print(s.record.streamed ? stderr : stdout, &s.record.file, grid,
+                     o->axes.preset >= 0);
+    const sb_rows asked = {s.record.file.points.items, grid->n_points};
+    return s.counting_failed || SB_FIND(row, asked, sb_failed(row)) ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 
 static int sweep_main(void) {

@@ -20,13 +20,13 @@ static void add_build(sb_record *record, const char *tile, double time, unsigned
 
 static const char *last_line(sb_record *record) {
     const int count = record->file.points.count;
-    sb_grid_shape shape = {"pooled", 8, 2, 1, .featured = true, .n_points = count};
-    const sb_grid grid = {.n_shapes = 1, .n_points = count, .shapes = &shape};
-    sb_blank(&sb_context_layout, &record->file.context);
+    sb_grid_shape shape = {"pooled", 8, 2, 1, .featured = true, .rows = record->file.points};
+    const sb_grid grid = {.shapes = {&shape, 1}, .n_points = count};
+    record->file.path = "made-up.json";
+    sb_blank(&sb_context_schema, &record->file.context);
     char *text = sb_hold(4096, 1);
     FILE *stream = fmemopen(text, 4096, "w");
-    sb_ranking_print(stream, record, &grid, false);
-    sb_print_best_settings(stream, record, &grid);
+    sb_ranking_print(stream, &record->file, &grid, false);
     fclose(stream);
     return strstr(text, "Best settings at pooled, seq_len 8, n_permutations 2, samples 1: ") + 65;
 }

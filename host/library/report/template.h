@@ -1,5 +1,6 @@
 // Markup kept in a file. The file is cut into parts by lines such as <!--word-->, and a part has
-// holes such as {{value}}, which are filled in order. The line break before a cut is not written.
+// holes such as {{value}} or {{}}, which are filled in order. The line break before a cut is not
+// written.
 #ifndef SB_HOST_LIBRARY_REPORT_TEMPLATE_H
 #define SB_HOST_LIBRARY_REPORT_TEMPLATE_H
 
