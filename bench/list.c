@@ -39,10 +39,8 @@ static int list_main(void) {
     bool json = false;
     sb_add_flag((sb_flag){"json", NULL, "Print JSON", sb_read_on, .to = &json});
     sb_parse_with_kernels();
-    sb_error error;
     const sb_gpu gpu = sb_default_gpu();
-    if (!sb_kernels_build("ptx", &gpu, false, &error))
-        return sb_report(&error);
+    SB_MUST(sb_kernels_build("ptx", &gpu, false, error));
     json_t *list = json_array();
     for (int i = 0; i < sb_variant_count(); i++) {
         const sb_variant *variant = sb_variant_at(i);

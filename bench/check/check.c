@@ -58,7 +58,8 @@ static bool has_more(const sb_check_options *o, sb_check_row *row) {
 }
 
 static json_t *start_worker(sb_worker *worker, sb_error *error) {
-    return sb_worker_start(worker, error) ? sb_worker_receive(worker, error) : NULL;
+    sb_worker_start(worker);
+    return sb_worker_receive(worker, error);
 }
 
 static bool hand_out(pool *p, int w, sb_check_row *row, sb_error *error) {

@@ -217,11 +217,8 @@ static int trace_main(void) {
         return sb_report(&error);
     int status;
     if (sb_input_names_model(&o.input)) {
-        sb_inputs inputs;
-        status = sb_inputs_read(&o.input, &inputs, &error)
-                     ? trace_problem(&o, &(sb_shape){0}, &inputs.problem, &o.input.settings, &error)
-                     : sb_report(&error);
-        sb_inputs_free(&inputs);
+        const sb_problem problem = sb_inputs_problem(sb_inputs_open(&o.input));
+        status = trace_problem(&o, &(sb_shape){0}, &problem, &o.input.settings, &error);
     } else {
         const sb_shape shape = sb_shape_at(o.shape < 0 ? 0 : o.shape);
         sb_case made = {0};

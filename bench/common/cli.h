@@ -29,4 +29,16 @@ __attribute__((format(printf, 2, 3))) void sb_complain_as(const char *name, cons
 // Complains of the error, and returns the exit status that its cause calls for.
 int sb_report(const sb_error *error);
 
+// Bad input ends a command on the spot, since what it has made is held and needs no undoing.
+#define sb_quit(...) (sb_complain(__VA_ARGS__), exit(SB_EXIT_USAGE))
+// The value of a call that fills `error`, which this declares. False or null ends the command.
+#define SB_MUST(call)                                                                              \
+    ({                                                                                             \
+        sb_error error[1];                                                                         \
+        const __auto_type value_ = (call);                                                         \
+        if (!value_)                                                                               \
+            exit(sb_report(error));                                                                \
+        value_;                                                                                    \
+    })
+
 #endif

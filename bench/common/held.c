@@ -12,10 +12,8 @@ typedef struct block {
 static block *newest;
 
 void *sb_or_exit(void *memory) {
-    if (!memory) {
-        sb_complain("out of memory");
-        exit(SB_EXIT_USAGE);
-    }
+    if (!memory)
+        sb_quit("out of memory");
     return memory;
 }
 

@@ -2,11 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -50,9 +47,7 @@ static json_t *receive_message(int socket) {
 }
 
 static void become_worker(int socket) {
-    char number[16];
-    snprintf(number, sizeof number, "%d", socket);
-    setenv(socket_variable, number, 1);
+    setenv(socket_variable, sb_format("%d", socket), 1);
     fcntl(socket, F_SETFD, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO); // a kernel's printf must not mix with results
@@ -62,20 +57,15 @@ static void become_worker(int socket) {
     _exit(SB_EXIT_USAGE);
 }
 
-bool sb_worker_start(sb_worker *worker, sb_error *error) {
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return sb_fail(error, SB_BAD_INPUT, "cannot start a worker: %s", strerror(errno));
-    const pid_t pid = fork();
+void sb_worker_start(sb_worker *worker) {
+    int sockets[2] = {0};
+    const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) ? -1 : fork();
+    if (pid < 0)
+        sb_quit("cannot start a worker: %s", strerror(errno));
     if (pid == 0)
         become_worker(sockets[1]);
-    if (pid < 0) {
-        sb_error_set(error, SB_BAD_INPUT, "cannot start a worker: %s", strerror(errno));
-        close(sockets[0]);
-    }
     close(sockets[1]);
-    *worker = (sb_worker){pid < 0 ? 0 : pid, sockets[0], INFINITY, INFINITY};
-    return pid > 0;
+    *worker = (sb_worker){pid, sockets[0], INFINITY, INFINITY};
 }
 
 // Waits up to `seconds` for the worker to leave by itself, and returns its wait status.

@@ -17,7 +17,7 @@ typedef struct {
     double allowed, deadline; // for its next message: in seconds, and on the clock
 } sb_worker;
 
-bool sb_worker_start(sb_worker *worker, sb_error *error);
+void sb_worker_start(sb_worker *worker);
 void sb_worker_stop(sb_worker *worker); // harmless if it is not running
 
 // Takes the task. A failure shows in the next sb_worker_receive.

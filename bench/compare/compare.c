@@ -4,28 +4,24 @@
 #include "bench/common/flags.h"
 #include "bench/results/results_file.h"
 
-static const sb_results_file *load_side(const char *path, const char *tag, bool runs,
-                                        sb_error *error) {
-    sb_results results;
-    sb_lines paths = runs ? (sb_lines){0} : (sb_lines){&path, 1};
-    if ((runs && !sb_results_list(path, &paths, error)) ||
-        !sb_results_load(&results, paths, error) || (runs && !sb_fold_runs(&results, error)))
-        return NULL;
+static const sb_results_file *load_side(const char *path, const char *tag, bool runs) {
+    const sb_results results = sb_results_load(runs ? sb_results_in(path) : (sb_lines){&path, 1});
+    if (runs)
+        sb_fold_runs(&results);
     results.files.items->path = path;
     results.files.items->tag = tag;
     return results.files.items;
 }
 
 // The verdict does not depend on the figures, so their failure is only a warning.
-static bool write_folder(sb_comparison *comparison, sb_error *error) {
+static void write_folder(sb_comparison *comparison) {
     sb_gallery *gallery = &comparison->gallery;
-    if (!sb_make_folder(gallery->folder, error))
-        return false;
+    SB_MUST(sb_make_folder(gallery->folder, error));
     sb_draw_changes(comparison);
     sb_gallery_close(gallery);
     if (gallery->failed)
         sb_warn("figures are missing: %s", gallery->error.message);
-    return sb_gallery_write(gallery, "summary.md", sb_write_summary, comparison, error);
+    sb_gallery_write(gallery, "summary.md", sb_write_summary, comparison);
 }
 
 static int compare_main(void) {
@@ -49,14 +45,12 @@ static int compare_main(void) {
     if (paths.count != 2)
         sb_misuse("give two results files, OLD and NEW");
     c.threshold = percent / 100;
-
-    sb_error error;
-    if (!(c.old = load_side(paths.items[0], "Before: ", c.runs, &error)) ||
-        !(c.new = load_side(paths.items[1], "Now: ", c.runs, &error)) || !sb_compare(&c, &error))
-        return sb_report(&error);
+    c.old = load_side(paths.items[0], "Before: ", c.runs);
+    c.new = load_side(paths.items[1], "Now: ", c.runs);
+    sb_compare(&c);
     sb_print_verdicts(&c);
-    if (c.gallery.folder && !write_folder(&c, &error))
-        return sb_report(&error);
+    if (c.gallery.folder)
+        write_folder(&c);
     return c.tally[SB_REGRESSED] ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 

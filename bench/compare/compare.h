@@ -2,6 +2,7 @@
 #ifndef SB_BENCH_COMPARE_COMPARE_H
 #define SB_BENCH_COMPARE_COMPARE_H
 
+#include "bench/common/cli.h"
 #include "bench/figures/rows.h"
 
 // From the worst down.
@@ -49,7 +50,7 @@ typedef struct {
 } sb_comparison;
 
 // Fills in the changes, and what follows from them.
-bool sb_compare(sb_comparison *comparison, sb_error *error);
+void sb_compare(sb_comparison *comparison);
 // Gives a verdict to each change of time.
 void sb_judge_timings(sb_comparison *comparison);
 // The lines of source at which a count rose most, such as "scan.cu:41 (+1,200), scan.cu:44 (+96)".
@@ -57,7 +58,7 @@ void sb_judge_timings(sb_comparison *comparison);
 const char *sb_grown_lines(const sb_cost *old, const sb_cost *new, sb_count count);
 
 // The files of `runs` are of one sweep. Leaves in the first a time for each run.
-bool sb_fold_runs(sb_results *runs, sb_error *error);
+void sb_fold_runs(const sb_results *runs);
 
 const char *sb_change_side_text(const sb_change *change, bool after);
 void sb_print_verdicts(const sb_comparison *comparison);

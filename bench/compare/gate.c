@@ -208,15 +208,14 @@ static const char *toolchain_text(const sb_context *context) {
                      sb_clip(context->nvcc, 24), sb_clip(context->arch, 24));
 }
 
-bool sb_compare(sb_comparison *comparison, sb_error *error) {
+void sb_compare(sb_comparison *comparison) {
     const sb_results_file *old = comparison->old, *new = comparison->new;
     gate judge = {comparison, .same_compiler = !sb_files_differ(old, new, SB_SAME_TOOLCHAIN).field,
                   .same_model =
                       !sb_files_differ(old, new, SB_SAME_MODEL | SB_WHERE_BOTH_SAY).field};
     judge_rows(&judge, old->points, new->points, "status", judge_point);
     if (!comparison->common_points)
-        return sb_fail(error, SB_BAD_INPUT, "%s and %s have no point in common", old->path,
-                       new->path);
+        sb_quit("%s and %s have no point in common", old->path, new->path);
     judge_rows(&judge, old->work_counts, new->work_counts, "work counts", judge_counts);
     if (judge.compiler_skips)
         sb_add_line(&comparison->notes,
@@ -240,5 +239,4 @@ bool sb_compare(sb_comparison *comparison, sb_error *error) {
     SB_EACH (change, comparison->changes)
         comparison->tally[change->verdict]++;
     name_grown_lines(comparison);
-    return true;
 }

@@ -35,12 +35,10 @@ static sb_rows folded(sb_rows rows, const sb_results_file *file) {
     return points;
 }
 
-bool sb_fold_runs(sb_results *runs, sb_error *error) {
+void sb_fold_runs(const sb_results *runs) {
     sb_results_file *first = runs->files.items;
-    SB_EACH (run, runs->files)
-        if (run != first && !sb_results_belong_together(first, run, error))
-            return false;
+    for (int i = 1; i < runs->files.count; i++)
+        sb_require_one_sweep(first, first + i);
     first->points = folded(runs->points, first);
     first->work_counts = folded(runs->work_counts, first);
-    return true;
 }

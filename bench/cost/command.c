@@ -68,12 +68,10 @@ static bool prints_tables(const options *o) {
     return !o->json || !sb_is_standard_output(o->json);
 }
 
-static bool cost_shape(const options *o, sb_grid *grid, const sb_grid_shape *shape, outcome *all,
-                       sb_error *error) {
+static void cost_shape(const options *o, sb_grid *grid, const sb_grid_shape *shape, outcome *all) {
 
     sb_problem problem;
-    if (!sb_grid_problem(grid, shape, &problem, error))
-        return false;
+    SB_MUST(sb_grid_problem(grid, shape, &problem, error));
     sb_costed_point *points = sb_malloc_or_exit(shape->points.count * sizeof *points);
     cost_points(o, shape, &problem, points);
     if (prints_tables(o)) {
@@ -89,8 +87,6 @@ static bool cost_shape(const options *o, sb_grid *grid, const sb_grid_shape *sha
         sb_cost_free(&points[i].cost);
     }
     free(points);
-
-    return true;
 }
 
 static void write_json(FILE *stream, const void *rows) {
@@ -98,16 +94,14 @@ static void write_json(FILE *stream, const void *rows) {
     fputc('\n', stream);
 }
 
-static bool prepare(options *o, sb_grid *grid, sb_error *error) {
+static sb_grid *prepare(options *o) {
     if (strcmp(o->axes.device, "auto") != 0 && strcmp(o->axes.device, "ptx") != 0)
-        return sb_fail(error, SB_BAD_INPUT, "cost always runs on --device ptx");
+        sb_quit("cost always runs on --device ptx");
     o->axes.device = "ptx";
-    sb_device *device = sb_ptx_open(&o->axes.gpu, false, error);
-    if (!device)
-        return false;
-    sb_device_close(device);
-    return sb_keep_gpu_variants(&o->axes, "a cost", error) &&
-           (!o->json || sb_output_try(o->json, error)) && sb_grid_make(&o->axes, grid, error);
+    sb_device_close(SB_MUST(sb_ptx_open(&o->axes.gpu, false, error)));
+    sb_keep_gpu_variants(&o->axes, "a cost");
+    SB_MUST(!o->json || sb_output_try(o->json, error));
+    return sb_grid_of(&o->axes);
 }
 
 static int cost_main(void) {
@@ -130,26 +124,23 @@ static int cost_main(void) {
         sb_misuse("Too many arguments");
     o.json = operands.count ? *operands.items : o.json;
 
-    sb_error error;
-    sb_grid grid = {0};
+    sb_grid *grid = prepare(&o);
     outcome all = {.rows = json_array()};
-    bool ok = prepare(&o, &grid, &error);
-    if (ok && prints_tables(&o))
+    if (prints_tables(&o))
         printf("Counts of the PTX, and estimated times for sm_%d (%s, %d SMs). Nothing is timed.\n"
                "A factor such as (2.00x) is the count over its ideal: no bank conflict, or no "
                "unused byte in a sector.\n",
                o.axes.gpu.arch, o.axes.gpu.name, o.axes.gpu.sms);
-    for (int i = 0; ok && i < grid.shapes.count; i++)
-        ok = cost_shape(&o, &grid, &grid.shapes.items[i], &all, &error);
-    if (ok && all.inexact && prints_tables(&o))
+    SB_EACH (shape, grid->shapes)
+        cost_shape(&o, grid, shape, &all);
+    if (all.inexact && prints_tables(&o))
         printf("\nSampled counts are scaled from some of the blocks, and extrapolated ones from "
                "smaller shapes.\n--exact runs every block.\n");
-    ok = ok && (!o.json || sb_output_write(o.json, write_json, all.rows, &error));
-    if (ok && !all.costed && !all.faulty)
-        ok = sb_fail(&error, SB_BAD_INPUT, "no point has a cost; each row says why");
+    SB_MUST(!o.json || sb_output_write(o.json, write_json, all.rows, error));
     json_decref(all.rows);
-    sb_grid_free(&grid);
-    return !ok ? sb_report(&error) : all.faulty ? SB_EXIT_FAILED : SB_EXIT_OK;
+    if (!all.costed && !all.faulty)
+        sb_quit("no point has a cost; each row says why");
+    return all.faulty ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 
 const sb_command sb_command_cost = {

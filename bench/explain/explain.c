@@ -1,34 +1,21 @@
 // `shapbench explain`: feeds a data set to the library a batch at a time, and writes what it gives.
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "bench/common/text.h"
+#include "bench/explain/explain.h"
 #include "bench/explain/fastest.h"
-#include "bench/explain/flags.h"
 #include "bench/kernel/kernels.h"
 #include "host/clock.h"
-#include "host/runtime/variants.h"
 #include "host/verify/devices.h"
 
 static const double noisy_error = 0.25;
 
-// Everything that a run holds, so that one function frees it.
 typedef struct {
-    sb_explain_flags flags;
     sb_explain_run run;
-    sb_inputs inputs;
     sb_destinations destinations;
     sb_device *gpu;
     shapbench_explainer *explainer;
-
-    // One batch.
-    int capacity;
-    int32_t *tokens;
-    shapbench_sample *samples;
-    int *rows;
+    shapbench_result *result; // of the batch in hand
 
     int explained, unconverged; // samples
     double worst_error;
@@ -47,117 +34,75 @@ static bool show_progress(void *context, const sb_progress *progress) {
         return true;
     s->last_progress = now;
     fprintf(stderr, "%s%d of %d samples done, %d more at %" PRId64 " %s, %.0f s%s",
-            terminal ? "\r" : "", s->explained + progress->finished, s->inputs.samples,
+            terminal ? "\r" : "", s->explained + progress->finished, s->run.inputs->samples,
             progress->unfinished, progress->pairs ? progress->pairs : progress->evaluations,
             progress->pairs ? "pairs" : "evaluations", now - s->start, terminal ? "\033[K" : "\n");
     return true;
 }
 
 // Opens the device for GPU variants, if one may run. `auto` never takes an emulator for itself.
-static bool open_gpu(session *s, sb_request *walks, sb_error *error) {
-    const sb_variant *variant = s->flags.variant;
-    const char *name = s->flags.input.device;
-    const bool cuda = strcmp(name, "cuda") == 0;
+static sb_device *open_gpu(const sb_variant *variant, const char *name, bool gpu_only) {
     const sb_gpu emulated = sb_default_gpu();
-    if (!sb_kernels_build(name, &emulated, false, error))
-        return false;
-    walks->gpu_only = variant ? variant->gpu : strcmp(name, "auto") != 0;
-    if (walks->gpu_only)
-        s->gpu = sb_device_open_for(variant, name, &emulated, false, error);
-    else if ((!variant || cuda) && !(s->gpu = sb_cuda_open(error)) && !cuda &&
-             error->cause == SB_GPU_UNUSABLE) {
-        if (!sb_may_forgo_gpu(error, error))
-            return false;
-        sb_warn("%s", error->message);
+    SB_MUST(sb_kernels_build(name, &emulated, false, error));
+    if (gpu_only || strcmp(name, "cuda") == 0) {
+        sb_device *gpu = SB_MUST(sb_device_open_for(variant, name, &emulated, false, error));
+        if (*gpu->fallback)
+            sb_warn("%s", gpu->fallback);
+        return gpu;
     }
-    if (s->gpu && *s->gpu->fallback)
-        sb_warn("%s", s->gpu->fallback);
-    walks->gpu = s->gpu;
-    return s->gpu || !(walks->gpu_only || cuda);
+    sb_error why;
+    sb_device *gpu = variant ? NULL : sb_cuda_open(&why);
+    if (!variant && !gpu && why.cause == SB_GPU_UNUSABLE && SB_MUST(sb_may_forgo_gpu(&why, error)))
+        sb_warn("%s", why.message);
+    return gpu;
 }
 
-static bool open_explainer(session *s, sb_error *error) {
-    shapbench_settings *settings = &s->run.settings;
-    const sb_inputs *inputs = &s->inputs;
+static void open_explainer(session *s) {
+    sb_explain_run *run = &s->run;
+    const sb_inputs *inputs = run->inputs;
     const sb_variant *last = sb_variant_at(sb_variant_count() - 1);
-    if (last->outside && !s->flags.variant)
+    if (last->outside && !run->variant)
         sb_warn("to explain with the kernel of --kernel, add --variant %s", last->name);
-    sb_model plain;
-    if (!s->flags.sampling_settled && !sb_network_for_walks(inputs->network, &plain, error))
-        settings->sampling = SHAPBENCH_STRATIFIED;
+    if (!run->sampling_settled &&
+        !sb_network_for_walks(inputs->network, &(sb_model){0}, &(sb_error){0}))
+        run->settings.sampling = SHAPBENCH_STRATIFIED;
     if (inputs->orders)
-        settings->n_permutations = inputs->n_orders;
+        run->settings.n_permutations = inputs->n_orders;
     sb_request walks = {.orders = inputs->orders,
                         .order_length = inputs->dataset.seq_len,
-                        .variant = s->flags.variant,
-                        .settings = s->flags.input.settings,
+                        .variant = run->variant,
+                        .gpu_only = run->variant ? run->variant->gpu
+                                                 : strcmp(run->input.device, "auto") != 0,
+                        .settings = run->input.settings,
                         .pick = sb_pick_fastest,
                         .progress = show_progress,
                         .context = s};
-    return (settings->sampling == SHAPBENCH_STRATIFIED || open_gpu(s, &walks, error)) &&
-           (s->explainer = sb_explainer_open(inputs->model, settings, &walks, error)) &&
-           sb_estimator_prepare(sb_explainer_estimator(s->explainer), inputs->dataset.seq_len,
-                                inputs->samples, &s->run.method, error);
+    if (run->settings.sampling != SHAPBENCH_STRATIFIED)
+        walks.gpu = s->gpu = open_gpu(run->variant, run->input.device, walks.gpu_only);
+    s->explainer = SB_MUST(sb_explainer_open(inputs->model, &run->settings, &walks, error));
+    SB_MUST(sb_estimator_prepare(sb_explainer_estimator(s->explainer), inputs->dataset.seq_len,
+                                 inputs->samples, &run->method, error));
 }
 
-static void announce(const session *s) {
-    const sb_method *method = &s->run.method;
+static void announce(const sb_explain_run *run) {
+    const sb_method *method = &run->method;
     const sb_device *device = method->device;
-    const bool walks = s->run.settings.sampling != SHAPBENCH_STRATIFIED;
-    if (walks && method->pairs != method->asked_pairs && !s->inputs.dataset.ragged)
+    const bool walks = run->settings.sampling != SHAPBENCH_STRATIFIED;
+    if (walks && method->pairs != method->asked_pairs && !run->inputs->dataset.ragged)
         fprintf(stderr, "Rounded %d pairs up to %d: a whole Latin square has %d orders\n",
-                method->asked_pairs, method->pairs, s->inputs.dataset.seq_len);
-    fprintf(stderr, "Explaining %s with %s%s on %s (%s)\n", sb_plural(s->inputs.samples, "sample"),
-            method->variant,
-            !walks             ? " sampling"
-            : s->flags.variant ? ""
-                               : ", chosen by --variant auto,",
-            device->name,
-            !method->on_gpu                    ? sb_target_name(device->target)
-            : device->target == SB_TARGET_CUDA ? device->gpu.name
-                                               : "the emulator");
-    if (!s->flags.variant && sb_variant_count() > sb_n_variants)
-        sb_warn("to be sure of running the kernel of --kernel, name it with --variant");
+                method->asked_pairs, method->pairs, run->inputs->dataset.seq_len);
+    const char *choice = run->variant ? "" : ", chosen by --variant auto,";
+    const char *gpu = device->target == SB_TARGET_CUDA ? device->gpu.name : "the emulator";
+    fprintf(stderr, "Explaining %s with %s%s on %s (%s)\n",
+            sb_plural(run->inputs->samples, "sample"), method->variant,
+            walks ? choice : " sampling", device->name,
+            method->on_gpu ? gpu : sb_target_name(device->target));
 }
 
-static bool prepare(session *s, sb_error *error) {
-    s->run = (sb_explain_run){
-        .flags = &s->flags.input, .inputs = &s->inputs, .settings = s->flags.settings};
-    if (!sb_inputs_open(&s->flags.input, &s->inputs, error) ||
-        !sb_destinations_open(&s->destinations, s->flags.paths, s->flags.print, &s->run, error) ||
-        !open_explainer(s, error))
-        return false;
-    announce(s);
-    s->start = s->last_progress = sb_now();
-    // With every output, a batch's results are that many times as large.
-    const int targets = sb_estimator_targets(sb_explainer_estimator(s->explainer));
-    s->capacity = (int)sb_ceil_div(s->run.method.capacity, sb_ceil_div(targets, 16));
-    return (s->tokens = sb_calloc((size_t)s->capacity * s->inputs.dataset.seq_len,
-                                  sizeof *s->tokens, error)) &&
-           (s->samples = sb_calloc(s->capacity, sizeof *s->samples, error)) &&
-           (s->rows = sb_calloc(s->capacity, sizeof *s->rows, error));
-}
-
-static bool read_batch(session *s, int count, sb_error *error) {
-    const int length = s->inputs.dataset.seq_len;
-    for (int i = 0; i < count; i++) {
-        if (!sb_inputs_next(&s->flags.input, &s->inputs, s->tokens + (size_t)i * length,
-                            &s->samples[i], &s->rows[i], error))
-            return false;
-        if (s->samples[i].n_tokens < length && (s->inputs.orders || s->flags.paths[SB_TO_ORDERS]))
-            return sb_fail(error, SB_BAD_INPUT,
-                           "a file of orders needs rows of one length, but sample %d has %d tokens "
-                           "of %d",
-                           s->rows[i], s->samples[i].n_tokens, length);
-    }
-    return true;
-}
-
-static bool write_batch(session *s, const shapbench_result *result, sb_error *error) {
+static void write_batch(session *s, const shapbench_result *result) {
     for (int i = 0, last_unconverged = -1; i < shapbench_result_count(result); i++) {
         const shapbench_explanation *x = shapbench_result_at(result, i);
-        if (!sb_destinations_add(&s->destinations, &s->run, x, error))
-            return false;
+        sb_destinations_add(&s->run, x);
         s->run.written++;
         s->run.most_pairs = (int)fmax(s->run.most_pairs, x->n_permutations);
         s->worst_error = fmax(s->worst_error, x->relative_error);
@@ -166,89 +111,96 @@ static bool write_batch(session *s, const shapbench_result *result, sb_error *er
             s->unconverged++;
         }
     }
-    return true;
 }
 
-static bool explain_batch(session *s, sb_error *error) {
-    const int count = (int)fmin(s->capacity, s->inputs.samples - s->explained);
-    shapbench_result *result = NULL;
-    shapbench_error fault;
-    sb_explainer_describe_batch(s->explainer, s->rows,
+static void explain_batch(session *s, int count, int32_t *tokens, shapbench_sample *samples,
+                          int *rows) {
+    sb_inputs *inputs = s->run.inputs;
+    const int length = inputs->dataset.seq_len;
+    for (int i = 0; i < count; i++) {
+        samples[i] = sb_inputs_next(inputs, tokens + (size_t)i * length, &rows[i]);
+        if (samples[i].n_tokens < length && (inputs->orders || s->destinations.orders))
+            sb_quit("a file of orders needs rows of one length, but sample %d has %d tokens of %d",
+                    rows[i], samples[i].n_tokens, length);
+    }
+    sb_explainer_describe_batch(s->explainer, rows,
                                 s->destinations.show_errors ? count
                                                             : SB_SAMPLES_SUMMARISED - s->explained);
-    bool ok = read_batch(s, count, error) &&
-              ((result = shapbench_explain(s->explainer, s->samples, count, &fault)) ||
-               sb_error_import(&fault, error));
+    shapbench_error fault;
+    s->result = shapbench_explain(s->explainer, samples, count, &fault);
     if (s->line_open)
         fputs("\r\033[K", stderr);
     s->line_open = false;
-    ok = ok && write_batch(s, result, error);
+    write_batch(s, sb_made_or_quit(s->result, &fault));
     s->explained += count;
-    shapbench_result_free(result);
+    shapbench_result_free(s->result);
     for (int i = 0; i < count; i++) {
-        free((void *)s->samples[i].text);
-        free((void *)s->samples[i].spans);
-        s->samples[i] = (shapbench_sample){0};
+        free((void *)samples[i].text);
+        free((void *)samples[i].spans);
     }
-    return ok;
 }
 
-static bool save_orders(const session *s, FILE *stream, sb_error *error) {
-    const int pairs = s->run.most_pairs, length = s->inputs.dataset.seq_len;
-    int32_t *order = s->tokens; // the last batch has no more use for them
+static void explain_all(session *s) {
+    const sb_inputs *inputs = s->run.inputs;
+    // With every output, a batch's results are that many times as large.
+    const int targets = sb_estimator_targets(sb_explainer_estimator(s->explainer));
+    const int capacity = (int)sb_ceil_div(s->run.method.capacity, sb_ceil_div(targets, 16));
+    int32_t *tokens = sb_hold((size_t)capacity * inputs->dataset.seq_len, sizeof *tokens);
+    shapbench_sample *samples = sb_hold(capacity, sizeof *samples);
+    int *rows = sb_hold(capacity, sizeof *rows);
+    s->start = s->last_progress = sb_now();
+    while (s->explained < inputs->samples)
+        explain_batch(s, (int)fmin(capacity, inputs->samples - s->explained), tokens, samples,
+                      rows);
+}
+
+static void save_orders(const session *s, FILE *stream) {
+    const int pairs = s->run.most_pairs, length = s->run.inputs->dataset.seq_len;
+    int32_t *order = sb_hold(length, sizeof *order);
     fprintf(stream, "%d %d\n", pairs, length);
     for (int p = 0; p < pairs && !ferror(stream); p++) {
-        if (!sb_request_order(sb_explainer_request(s->explainer), length, p, order, error))
-            return false;
+        SB_MUST(sb_request_order(sb_explainer_request(s->explainer), length, p, order, error));
         for (int step = 0; step < length; step++)
             fprintf(stream, "%d%c", order[step], step + 1 < length ? ' ' : '\n');
     }
-    return true;
 }
 
-static bool finish(session *s, sb_error *error) {
-    sb_destinations *destinations = &s->destinations;
+static void sum_up(const session *s) {
     const sb_method *method = &s->run.method;
-    FILE *orders = destinations->files[SB_TO_ORDERS].output.stream;
+    const sb_inputs *inputs = s->run.inputs;
     const bool stratified = s->run.settings.sampling == SHAPBENCH_STRATIFIED;
-    if ((orders && !save_orders(s, orders, error)) ||
-        !sb_destinations_commit(destinations, &s->run, error))
-        return false;
-    if (s->worst_error > noisy_error && !method->max_error && !s->inputs.orders)
-        fprintf(destinations->reader, "These values are noisy. For better ones, use %s\n",
+    if (s->worst_error > noisy_error && !method->max_error && !inputs->orders)
+        fprintf(s->destinations.reader, "These values are noisy. For better ones, use %s\n",
                 stratified ? "--max-error 0.01" : "--sampling stratified");
-    fflush(destinations->reader);
-    if (s->inputs.texts.stale)
+    fflush(s->destinations.reader);
+    if (inputs->texts.stale)
         sb_warn(
             "%s does not match its data set, so some samples show tokens in place of their text",
-            s->inputs.texts.path);
+            inputs->texts.path);
     if (s->unconverged)
-        sb_warn(
-            "%d of %d samples reached the cap of %d pairs%s, or the limit of float32's precision, "
-            "before --max-error %g was met; --max-permutations raises the cap",
-            s->unconverged, s->explained, method->max_permutations, stratified ? "' worth" : "",
-            method->max_error);
+        sb_warn("%d of %d samples reached the cap of %d pairs%s, or the limit of float32's "
+                "precision, before --max-error %g was met; --max-permutations raises the cap",
+                s->unconverged, s->explained, method->max_permutations, stratified ? "' worth" : "",
+                method->max_error);
     fprintf(stderr, "Wrote %s to %s\n", sb_plural(s->explained, "sample"),
-            sb_is_standard_output(destinations->path) ? "standard output" : destinations->path);
-    return true;
+            sb_is_standard_output(s->destinations.path) ? "standard output" : s->destinations.path);
 }
 
 static int explain_main(void) {
-    session s = {0};
-    sb_error error;
-    sb_explain_flags_parse(&s.flags);
-    bool ok = prepare(&s, &error);
-    while (ok && s.explained < s.inputs.samples && !sb_destinations_failed(&s.destinations))
-        ok = explain_batch(&s, &error);
-    ok = ok && finish(&s, &error);
-    free(s.tokens);
-    free(s.samples);
-    free(s.rows);
-    shapbench_explainer_free(s.explainer);
-    sb_device_close(s.gpu);
-    sb_destinations_close(&s.destinations);
-    sb_inputs_free(&s.inputs);
-    return ok ? SB_EXIT_OK : sb_report(&error);
+    session *s = sb_hold(1, sizeof *s);
+    sb_explain_parse(&s->run);
+    s->run.inputs = sb_inputs_open(&s->run.input);
+    s->destinations = sb_destinations_open(&s->run);
+    open_explainer(s);
+    announce(&s->run);
+    explain_all(s);
+    if (s->destinations.orders)
+        save_orders(s, s->destinations.orders);
+    sb_destinations_add(&s->run, NULL);
+    sum_up(s);
+    shapbench_explainer_free(s->explainer);
+    sb_device_close(s->gpu);
+    return SB_EXIT_OK;
 }
 
 const sb_command sb_command_explain = {

@@ -1,9 +1,10 @@
-#include "bench/explain/flags.h"
+// The command line of `explain`.
+#include "bench/explain/explain.h"
 
 const char *const sb_output_names[] = {"logit", "probability", NULL};
 
 // A flag that means something only to walks, or null.
-static const char *flag_for_walks(const sb_explain_flags *flags) {
+static const char *flag_for_walks(const sb_explain_run *flags) {
     if (flags->variant || flags->input.permutations)
         return flags->variant ? "--variant" : "--permutations";
     if (flags->paths[SB_TO_ORDERS])
@@ -12,7 +13,7 @@ static const char *flag_for_walks(const sb_explain_flags *flags) {
 }
 
 // Leaves the sampling open if no flag bears on it.
-static void settle_sampling(sb_explain_flags *flags) {
+static void settle_sampling(sb_explain_run *flags) {
     shapbench_settings *settings = &flags->settings;
     const bool asks_stratified = settings->sampling == SHAPBENCH_STRATIFIED;
     const char *walks = flag_for_walks(flags);
@@ -29,7 +30,7 @@ static void settle_sampling(sb_explain_flags *flags) {
     flags->sampling_settled |= stratified || walks;
 }
 
-static void check_combination(const sb_explain_flags *flags) {
+static void check_combination(const sb_explain_run *flags) {
     const shapbench_settings *settings = &flags->settings;
     const bool latin = settings->sampling == SHAPBENCH_LATIN;
     const bool unbudgeted = settings->sampling == SHAPBENCH_STRATIFIED && !settings->evaluations &&
@@ -52,8 +53,8 @@ static void refuse_text(const sb_flag *flag, char *text) {
               "or, for the example model, ./bootstrap explain '...'");
 }
 
-void sb_explain_flags_parse(sb_explain_flags *f) {
-    *f = (sb_explain_flags){.settings = {.sampling = SHAPBENCH_INDEPENDENT}, .print = 10};
+void sb_explain_parse(sb_explain_run *f) {
+    *f = (sb_explain_run){.settings = {.sampling = SHAPBENCH_INDEPENDENT}, .print = 10};
     shapbench_settings *settings = &f->settings;
     const char *variant = "auto";
     int evaluations = 0;

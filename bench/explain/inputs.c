@@ -89,17 +89,14 @@ static void set_path(char *path, const char *flag) {
         snprintf(path, PATH_MAX, "%s", flag);
 }
 
-static bool find_files(const sb_input_flags *flags, sb_model_files *files, sb_error *error) {
+static void find_files(const sb_input_flags *flags, sb_model_files *files) {
     if (!sb_input_names_model(flags))
-        return sb_fail(error, SB_BAD_INPUT, "give --model, or both --weights and --dataset");
-    if (!flags->model)
-        *files = (sb_model_files){.relu = flags->embeddings != NULL,
-                                  .vocab_size = flags->embeddings ? 0 : DEFAULT_VOCAB_SIZE};
-    else if (!sb_folder_read(flags->model, files, error))
-        return false;
+        sb_quit("give --model, or both --weights and --dataset");
+    *files = (sb_model_files){.relu = flags->embeddings != NULL,
+                              .vocab_size = flags->embeddings ? 0 : DEFAULT_VOCAB_SIZE};
+    SB_MUST(!flags->model || sb_folder_read(flags->model, files, error));
     if (flags->activation >= 0 && files->version > 1)
-        return sb_fail(error, SB_BAD_INPUT,
-                       "--activation does not apply: %s lists the model's steps", files->meta);
+        sb_quit("--activation does not apply: %s lists the model's steps", files->meta);
     set_path(files->weights, flags->weights);
     set_path(files->dataset, flags->dataset);
     set_path(files->embeddings, flags->embeddings);
@@ -109,85 +106,74 @@ static bool find_files(const sb_input_flags *flags, sb_model_files *files, sb_er
         files->relu = flags->activation;
     if (flags->pad_id >= 0)
         files->pad_id = flags->pad_id;
-    return true;
 }
 
-static bool open_samples(const sb_input_flags *flags, sb_inputs *inputs, sb_error *error) {
+static void open_samples(sb_inputs *inputs) {
+    const sb_input_flags *flags = inputs->flags;
     const sb_model_files *files = &inputs->files;
     const int outputs = sb_network_outputs(inputs->network);
     if (flags->target >= outputs)
-        return sb_fail(error, SB_BAD_INPUT, "--target %d is out of range: %s has outputs 0 to %d",
-                       flags->target, files->weights, outputs - 1);
-    if (!sb_dataset_open(&inputs->dataset, files->dataset, inputs->network, error))
-        return false;
+        sb_quit("--target %d is out of range: %s has outputs 0 to %d", flags->target,
+                files->weights, outputs - 1);
+    SB_MUST(sb_dataset_open(&inputs->dataset, files->dataset, inputs->network, error));
     const int rows = inputs->dataset.samples;
     SB_EACH (range, flags->rows.ranges)
         if (range->last >= rows)
-            return sb_fail(error, SB_BAD_INPUT,
-                           "--sample %d is out of range: %s has samples 0 to %d", range->last,
-                           files->dataset, rows - 1);
+            sb_quit("--sample %d is out of range: %s has samples 0 to %d", range->last,
+                    files->dataset, rows - 1);
     for (int row = flags->sample; row < rows; row = sb_next_sample_row(&flags->rows, row + 1))
         inputs->samples++;
-    return sb_texts_open(&inputs->texts, files->dataset, inputs->network->pad_id, error);
+    SB_MUST(sb_texts_open(&inputs->texts, files->dataset, inputs->network->pad_id, error));
 }
 
-static bool read_orders(const sb_input_flags *flags, sb_inputs *inputs, sb_error *error) {
-    inputs->orders =
-        sb_orders_read(flags->permutations, inputs->dataset.seq_len, &inputs->n_orders, error);
+sb_inputs *sb_inputs_open(const sb_input_flags *flags) {
+    sb_inputs *inputs = sb_hold(1, sizeof *inputs);
+    inputs->flags = flags;
+    find_files(flags, &inputs->files);
+    sb_network network;
+    SB_MUST(sb_network_read(&inputs->files, &network, error));
+    inputs->network =
+        shapbench_model_network(inputs->model = SB_MUST(sb_model_adopt(&network, error)));
+    open_samples(inputs);
+    if (flags->permutations)
+        inputs->orders = SB_MUST(
+            sb_orders_read(flags->permutations, inputs->dataset.seq_len, &inputs->n_orders, error));
     if (inputs->orders && flags->n_permutations_given && flags->n_permutations != inputs->n_orders)
         sb_warn("walking the %d orders of %s, not --n-permutations %d", inputs->n_orders,
                 flags->permutations, flags->n_permutations);
-    return inputs->orders != NULL;
+    return inputs;
 }
 
-bool sb_inputs_open(const sb_input_flags *flags, sb_inputs *inputs, sb_error *error) {
-    *inputs = (sb_inputs){0};
-    sb_network network;
-    return find_files(flags, &inputs->files, error) &&
-           sb_network_read(&inputs->files, &network, error) &&
-           (inputs->model = sb_model_adopt(&network, error)) &&
-           (inputs->network = shapbench_model_network(inputs->model)) &&
-           open_samples(flags, inputs, error) &&
-           (!flags->permutations || read_orders(flags, inputs, error));
+static int read_row(sb_inputs *inputs, int32_t *tokens) {
+    const int row = sb_next_sample_row(&inputs->flags->rows, inputs->row);
+    sb_texts_skip(&inputs->texts, row - inputs->row);
+    SB_MUST(sb_dataset_read(&inputs->dataset, row - inputs->row, NULL, error) &&
+            sb_dataset_read(&inputs->dataset, 1, tokens, error));
+    inputs->row = row + 1;
+    return row;
 }
 
-bool sb_inputs_next(const sb_input_flags *flags, sb_inputs *inputs, int32_t *tokens,
-                    shapbench_sample *sample, int *row, sb_error *error) {
-    *sample = (shapbench_sample){.token_ids = tokens, .n_tokens = inputs->dataset.seq_len};
-    *row = sb_next_sample_row(&flags->rows, inputs->row);
-    sb_texts_skip(&inputs->texts, *row - inputs->row);
-    if (!sb_dataset_read(&inputs->dataset, *row - inputs->row, NULL, error) ||
-        !sb_dataset_read(&inputs->dataset, 1, tokens, error))
-        return false;
-    inputs->row = *row + 1;
-    while (sample->n_tokens && tokens[sample->n_tokens - 1] < 0)
-        sample->n_tokens--;
-    return sb_texts_read(&inputs->texts, sample, error);
+shapbench_sample sb_inputs_next(sb_inputs *inputs, int32_t *tokens, int *row) {
+    shapbench_sample sample = {.token_ids = tokens, .n_tokens = inputs->dataset.seq_len};
+    *row = read_row(inputs, tokens);
+    while (sample.n_tokens && tokens[sample.n_tokens - 1] < 0)
+        sample.n_tokens--;
+    SB_MUST(sb_texts_read(&inputs->texts, &sample, error));
+    return sample;
 }
 
-bool sb_inputs_read(const sb_input_flags *flags, sb_inputs *inputs, sb_error *error) {
-    if (!sb_inputs_open(flags, inputs, error) ||
-        !sb_network_for_walks(inputs->network, &inputs->walked, error))
-        return false;
-    int32_t *tokens = sb_calloc(inputs->dataset.seq_len, sizeof *tokens, error);
-    inputs->problem =
-        (sb_problem){.model = &inputs->walked,
-                     .target = flags->target,
-                     .seq_len = inputs->dataset.seq_len,
-                     .samples = 1,
-                     .tokens = tokens,
-                     .n_permutations = inputs->orders ? inputs->n_orders : flags->n_permutations,
-                     .seed = flags->seed,
-                     .orders = inputs->orders};
-    return tokens && sb_dataset_read(&inputs->dataset, flags->sample, NULL, error) &&
-           sb_dataset_read(&inputs->dataset, 1, tokens, error);
-}
-
-void sb_inputs_free(sb_inputs *inputs) {
-    sb_dataset_close(&inputs->dataset);
-    sb_texts_close(&inputs->texts);
-    shapbench_model_free(inputs->model);
-    free((void *)inputs->problem.tokens);
-    free(inputs->orders);
-    *inputs = (sb_inputs){0};
+sb_problem sb_inputs_problem(sb_inputs *inputs) {
+    sb_model *model = sb_hold(1, sizeof *model);
+    int32_t *tokens = sb_hold(inputs->dataset.seq_len, sizeof *tokens);
+    SB_MUST(sb_network_for_walks(inputs->network, model, error));
+    read_row(inputs, tokens);
+    return (sb_problem){model,
+                        inputs->flags->target,
+                        inputs->dataset.seq_len,
+                        .samples = 1,
+                        .tokens = tokens,
+                        .n_permutations =
+                            inputs->orders ? inputs->n_orders : inputs->flags->n_permutations,
+                        .seed = inputs->flags->seed,
+                        .orders = inputs->orders};
 }

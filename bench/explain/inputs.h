@@ -26,8 +26,9 @@ void sb_parse_with_inputs(sb_input_flags *flags);
 // Whether any flag named a model's files.
 bool sb_input_names_model(const sb_input_flags *flags);
 
-// It points into itself, so do not copy it.
+// Held, with all that it points to. A fault in any file ends the command.
 typedef struct {
+    const sb_input_flags *flags;
     sb_model_files files;
     shapbench_model *model;
     const sb_network *network;
@@ -37,20 +38,14 @@ typedef struct {
     int samples;     // that the flags name
     int32_t *orders; // of --permutations, or null
     int n_orders;
-
-    // sb_inputs_read only.
-    sb_model walked;
-    sb_problem problem; // row flags->sample alone; validated
 } sb_inputs;
 
 // Reads the model and the orders, and checks the data set and the flags against them.
-bool sb_inputs_open(const sb_input_flags *flags, sb_inputs *inputs, sb_error *error);
+sb_inputs *sb_inputs_open(const sb_input_flags *flags);
 // Reads the next row that the flags name into `tokens`, and says which it is. The caller frees the
 // sample's text and spans.
-bool sb_inputs_next(const sb_input_flags *flags, sb_inputs *inputs, int32_t *tokens,
-                    shapbench_sample *sample, int *row, sb_error *error);
-// Opens the inputs, and makes a problem for a walk kernel.
-bool sb_inputs_read(const sb_input_flags *flags, sb_inputs *inputs, sb_error *error);
-void sb_inputs_free(sb_inputs *inputs); // harmless on a zeroed or failed one
+shapbench_sample sb_inputs_next(sb_inputs *inputs, int32_t *tokens, int *row);
+// The first of those rows, as a problem for a walk kernel.
+sb_problem sb_inputs_problem(sb_inputs *inputs);
 
 #endif

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 
 #include "bench/common/json.h"
-#include "bench/explain/views.h"
+#include "bench/explain/explain.h"
 #include "host/library/characters.h"
 
 enum { FORMAT_VERSION = 1, DUMP_FLAGS = JSON_REAL_PRECISION(9) };
 
 static json_t *target_asked(const sb_explain_run *run, const shapbench_explanation *first) {
-    const int target = run->flags->target;
+    const int target = run->input.target;
     return target >= 0 ? json_integer(first->target)
                        : json_string(target == SHAPBENCH_ALL ? "all" : "predicted");
 }
@@ -18,10 +18,10 @@ static void write_settings(FILE *stream, const sb_explain_run *run,
     const sb_network *network = run->inputs->network;
     const sb_method *method = &run->method;
     sb_model plain;
-    sb_error other;
-    const char *activation = !sb_network_for_walks(network, &plain, &other) ? NULL
-                             : plain.relu || run->inputs->files.relu        ? "relu"
-                                                                            : "identity";
+
+    const char *activation = !sb_network_for_walks(network, &plain, &(sb_error){0}) ? NULL
+                             : plain.relu || run->inputs->files.relu                ? "relu"
+                                                                                    : "identity";
     json_t *settings = json_pack(
         "{ss si ss ss? si so si so ss so so ss ss so ss so}", "format", "shapbench-explanation",
         "format_version", FORMAT_VERSION, "family", network->pooled ? "pooled" : "positional",
@@ -32,7 +32,7 @@ static void write_settings(FILE *stream, const sb_explain_run *run,
         sb_json_real(method->max_error ? method->max_error : NAN), "max_permutations",
         sb_json_integer_if(method->max_error, method->max_permutations), "variant", method->variant,
         "device", method->device->name, "threads",
-        sb_json_integer_if(method->on_gpu, run->flags->settings.threads), "output",
+        sb_json_integer_if(method->on_gpu, run->input.settings.threads), "output",
         sb_output_names[first->output], "evaluations",
         sb_json_integer_if(run->settings.evaluations, run->settings.evaluations));
     fputc('{', stream);
@@ -46,36 +46,31 @@ static void write_settings(FILE *stream, const sb_explain_run *run,
     fputs(",\n\"samples\": [", stream);
 }
 
-// Null if memory runs out.
-static json_t *list_words(const shapbench_explanation *x, sb_error *error) {
+static json_t *list_words(const shapbench_explanation *x) {
     sb_indexed_text text;
-    json_t *words = sb_text_index(x->text, INT_MAX, &text, error) ? json_array() : NULL;
-    for (const shapbench_word *word = x->words; words && word < x->words + x->n_words; word++) {
+    SB_MUST(sb_text_index(x->text, INT_MAX, &text, error));
+    json_t *words = json_array();
+    for (const shapbench_word *word = x->words; word < x->words + x->n_words; word++) {
         const size_t begin = text.starts[word->begin], end = text.starts[word->end];
-        if (json_array_append_new(words, json_pack("{ss% si si sf so}", "word", x->text + begin,
-                                                   end - begin, "first", word->first, "last",
-                                                   word->last, "value", word->value, "std_error",
-                                                   sb_json_real(word->std_error)))) {
-            json_decref(words);
-            words = NULL;
-        }
+        json_array_append_new(words, json_pack("{ss% si si so so}", "word", x->text + begin,
+                                               end - begin, "first", word->first, "last",
+                                               word->last, "value", sb_json_real(word->value),
+                                               "std_error", sb_json_real(word->std_error)));
     }
     free(text.starts);
     return words;
 }
 
-static bool write_sample(FILE *stream, const sb_explain_run *run, const shapbench_explanation *x,
-                         sb_error *error) {
+static void write_sample(FILE *stream, const sb_explain_run *run, const shapbench_explanation *x) {
     const char *const *vocabulary = run->inputs->network->vocabulary;
     json_t *ids = json_array(), *tokens = json_array();
     json_t *values = json_array(), *errors = json_array();
-    int failures = 0;
     for (int j = 0; j < x->n_tokens; j++) {
-        const char *token = vocabulary ? vocabulary[x->token_ids[j]] : NULL;
-        failures |= json_array_append_new(ids, json_integer(x->token_ids[j]));
-        failures |= json_array_append_new(tokens, token ? json_string(token) : json_null());
-        failures |= json_array_append_new(values, json_real(x->values[j]));
-        failures |= json_array_append_new(errors, sb_json_real(x->std_errors[j]));
+        json_array_append_new(ids, json_integer(x->token_ids[j]));
+        json_array_append_new(tokens,
+                              json_pack("s?", vocabulary ? vocabulary[x->token_ids[j]] : NULL));
+        json_array_append_new(values, sb_json_real(x->values[j]));
+        json_array_append_new(errors, sb_json_real(x->std_errors[j]));
     }
     json_t *sample = json_pack(
         "{si sf sf so so sb so si so sI sb si sb ss? si ss? sf sb so so so so so}", "sample",
@@ -88,20 +83,22 @@ static bool write_sample(FILE *stream, const sb_explain_run *run, const shapbenc
         "target_name", x->target_name, "predicted", x->predicted, "predicted_name",
         x->predicted_name, "predicted_probability", x->predicted_probability, "truncated",
         x->cut >= 0, "token_ids", ids, "tokens", tokens, "values", values, "std_errors", errors,
-        "words", list_words(x, error));
-    const bool ok = sample && !failures;
+        "words", list_words(x));
+    if (!sample)
+        sb_quit("sample %d has a figure that JSON cannot hold", x->sample);
     fputs(run->written ? ",\n" : "\n", stream);
     json_dumpf(sample, stream, DUMP_FLAGS);
     json_decref(sample);
-    return ok || sb_fail(error, SB_DOES_NOT_FIT, "out of memory for a sample's JSON");
 }
 
-// With --max-error, the number of pairs is known only now.
-static void write_end(FILE *stream, const sb_explain_run *run) {
-    if (run->settings.sampling == SHAPBENCH_STRATIFIED)
-        fputs("\n],\n\"n_permutations\": null}\n", stream);
+// With --max-error, the number of pairs is known only at the end.
+void sb_view_json(FILE *stream, const sb_explain_run *run, const shapbench_explanation *x) {
+    if (x && !run->written)
+        write_settings(stream, run, x);
+    if (x)
+        write_sample(stream, run, x);
     else
-        fprintf(stream, "\n],\n\"n_permutations\": %d}\n", run->most_pairs);
+        fprintf(stream, "\n],\n\"n_permutations\": %s}\n",
+                run->settings.sampling == SHAPBENCH_STRATIFIED ? "null"
+                                                               : sb_format("%d", run->most_pairs));
 }
-
-const sb_view sb_json_view = {write_settings, write_sample, write_end};

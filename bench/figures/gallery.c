@@ -1,4 +1,5 @@
 #include "bench/figures/gallery.h"
+#include "bench/common/cli.h"
 
 #include <ctype.h>
 #include <unistd.h>
@@ -14,9 +15,9 @@ static bool has_picture(const sb_gallery *gallery, const char *name) {
     return SB_FIND(picture, gallery->pictures, strcmp(picture->name, name) == 0);
 }
 
-bool sb_gallery_write(const sb_gallery *gallery, const char *name, sb_writer *write,
-                      const void *what, sb_error *error) {
-    return sb_output_write(path_of(gallery, name, ""), write, what, error);
+void sb_gallery_write(const sb_gallery *gallery, const char *name, sb_writer *write,
+                      const void *what) {
+    SB_MUST(sb_output_write(path_of(gallery, name, ""), write, what, error));
 }
 
 // Runs the sentences together, and breaks them into lines.

@@ -18,20 +18,20 @@ typedef struct {
 } options;
 
 // With a --kernel and no --variant, that kernel is the one meant.
-static bool find_point(options *o, sb_grid *grid, sb_error *error) {
+static sb_grid *find_point(options *o) {
     sb_ints *variants = &o->axes.variants, own = {0};
     for (int i = 0; !o->axes.variant_text && i < variants->count; i++)
         if (sb_variant_at(variants->items[i])->outside)
             *SB_PUSH(own) = variants->items[i];
     if (own.count)
         *variants = own;
-    if (!sb_keep_gpu_variants(&o->axes, "launches", error) || !sb_grid_make(&o->axes, grid, error))
-        return false;
-    return grid->n_points == 1 ||
-           sb_fail(error, SB_BAD_INPUT,
-                   "the flags choose %d points, and ncu takes one: give one --variant or --kernel, "
-                   "and one value for each axis",
-                   grid->n_points);
+    sb_keep_gpu_variants(&o->axes, "launches");
+    sb_grid *grid = sb_grid_of(&o->axes);
+    if (grid->n_points != 1)
+        sb_quit("the flags choose %d points, and ncu takes one: give one --variant or --kernel, "
+                "and one value for each axis",
+                grid->n_points);
+    return grid;
 }
 
 // A kernel may run several times in a plan, and a template's instances share a function's name.
@@ -108,23 +108,17 @@ static int ncu_main(void) {
     o.ncu_flags = sb_parse_with_axes(&o.axes);
     const bool inside = getenv(inside_variable) && !o.dry_run;
 
-    sb_error error;
-    sb_grid grid = {0};
-
+    o.axes.device = o.dry_run ? "ptx" : "cuda";
+    sb_device *device = o.dry_run ? NULL : SB_MUST(sb_cuda_open(error));
+    sb_grid *grid = find_point(&o);
+    const sb_point *point = grid->shapes.items->points.items;
     sb_problem problem;
     sb_lines line = {0};
-    sb_device *device = NULL;
-    o.axes.device = o.dry_run ? "ptx" : "cuda";
-    const bool ok =
-        (o.dry_run || (device = sb_cuda_open(&error))) && find_point(&o, &grid, &error) &&
-        sb_grid_problem(&grid, grid.shapes.items, &problem, &error) &&
-        (inside
-             ? launch_once(device, grid.shapes.items->points.items, &problem, &error)
-             : command_for(&o, device, grid.shapes.items->points.items, &problem, &line, &error));
+    SB_MUST(sb_grid_problem(grid, grid->shapes.items, &problem, error));
+    SB_MUST(inside ? launch_once(device, point, &problem, error)
+                   : command_for(&o, device, point, &problem, &line, error));
     sb_device_close(device);
-
-    sb_grid_free(&grid);
-    return !ok ? sb_report(&error) : inside ? SB_EXIT_OK : start(&o, line);
+    return inside ? SB_EXIT_OK : start(&o, line);
 }
 
 const sb_command sb_command_ncu = {

@@ -72,21 +72,18 @@ static int plot_main(void) {
     const sb_lines paths = sb_parse_flags();
     if (!paths.count)
         sb_misuse("give a results file, or a folder of shards");
-    sb_plot_report report = {.gallery = {out, .list_name = ".plot-figures"}};
-    sb_gallery *gallery = &report.gallery;
-    sb_error error;
-    if (!sb_results_load(&report.results, paths, &error) || !sb_make_folder(out, &error))
-        return sb_report(&error);
+    sb_plot_report report = {sb_results_load(paths),
+                             .gallery = {out, .list_name = ".plot-figures"}};
+    SB_MUST(sb_make_folder(out, error));
     find_text(&report);
-    draw_figures(&report.results, gallery);
-    sb_gallery_close(gallery);
-    if (!sb_gallery_write(gallery, "results.csv", sb_write_csv, &report, &error) ||
-        !sb_gallery_write(gallery, "index.html", sb_write_page, &report, &error))
-        return sb_report(&error);
+    draw_figures(&report.results, &report.gallery);
+    sb_gallery_close(&report.gallery);
+    sb_gallery_write(&report.gallery, "results.csv", sb_write_csv, &report);
+    sb_gallery_write(&report.gallery, "index.html", sb_write_page, &report);
     print_report(&report);
-    if (gallery->failed)
-        sb_complain("figures are missing: %s", gallery->error.message);
-    return gallery->failed ? SB_EXIT_USAGE : SB_EXIT_OK;
+    if (report.gallery.failed)
+        sb_quit("figures are missing: %s", report.gallery.error.message);
+    return SB_EXIT_OK;
 }
 
 const sb_command sb_command_plot = {

@@ -122,19 +122,18 @@ static void take_up(sb_results_file *file, sb_rows *rows, sb_rows *all) {
     SB_SORT(*all, by_point);
 }
 
-bool sb_results_load(sb_results *results, sb_lines paths, sb_error *error) {
-    *results = (sb_results){.files = {sb_hold(paths.count, sizeof(sb_results_file)), paths.count}};
+sb_results sb_results_load(sb_lines paths) {
+    sb_results all = {.files = {sb_hold(paths.count, sizeof(sb_results_file)), paths.count}};
     for (int i = 0; i < paths.count; i++) {
-        sb_results_file *file = &results->files.items[i];
-        if (!sb_results_read(paths.items[i], file, error))
-            return false;
+        sb_results_file *file = &all.files.items[i];
+        *file = sb_results_read(paths.items[i]);
         file->number = i;
         file->tag = paths.count > 1 ? sb_format("[%d] ", i + 1) : "";
-        take_up(file, &file->points, &results->points);
-        take_up(file, &file->work_counts, &results->work_counts);
-        take_up(file, &file->convergence, &results->convergence);
+        take_up(file, &file->points, &all.points);
+        take_up(file, &file->work_counts, &all.work_counts);
+        take_up(file, &file->convergence, &all.convergence);
     }
-    return true;
+    return all;
 }
 
 const char *sb_slice_text(const sb_result *point, sb_axis except) {

@@ -12,7 +12,7 @@ typedef struct {
     sb_rows points, work_counts, convergence;
 } sb_results;
 
-bool sb_results_load(sb_results *results, sb_lines paths, sb_error *error);
+sb_results sb_results_load(sb_lines paths);
 
 // Works out the fields of a row that a file does not hold, all but the speed-ups and `doubtful`.
 void sb_derive(sb_result *row);

@@ -1,7 +1,8 @@
 #include "bench/results/results_file.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "bench/common/cli.h"
@@ -36,7 +37,29 @@ static const char *repeated_name(sb_result_index index) {
     return twin ? (*twin)->name : NULL;
 }
 
-static bool decode(json_t *json, sb_results_file *file, sb_error *error) {
+static json_t *parse(const char *path) {
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        sb_quit("cannot read %s: %s", path, strerror(errno));
+    const int first = getc(stream);
+    if (first == 0xFF || first == 0xFE)
+        sb_quit("%s: this is UTF-16; save it as UTF-8", path);
+    const bool byte_order_mark = first == 0xEF && getc(stream) == 0xBB && getc(stream) == 0xBF;
+    if (!byte_order_mark)
+        ungetc(first, stream);
+    json_error_t fault;
+    json_t *json = json_loadf(stream, JSON_REJECT_DUPLICATES, &fault);
+    if (!json && ferror(stream))
+        sb_quit("%s: %s", path, strerror(errno));
+    if (!json)
+        sb_quit("%s: line %d: %s: %s", path, fault.line,
+                feof(stream) ? "the file is truncated" : "not valid JSON", fault.text);
+    fclose(stream);
+    return json;
+}
+
+// What must hold before any other field is believed.
+static bool check_format(const json_t *json, sb_error *error) {
     const double version = sb_real_at(json, "format_version");
     if (!sb_text_is(json, "format", format_name))
         return sb_fail(error, SB_BAD_INPUT, "not a results file: its \"format\" is not \"%s\"",
@@ -47,77 +70,59 @@ static bool decode(json_t *json, sb_results_file *file, sb_error *error) {
         return sb_fail(error, SB_BAD_INPUT,
                        "format_version %.0f is newer than this shapbench, which reads version %d",
                        version, FORMAT_VERSION);
-    if (!json_is_array(json_object_get(json, "points")))
-        return sb_fail(error, SB_BAD_INPUT, "it has no list of \"points\"");
-    if (!sb_decode(&sb_file_schema, json_incref(json), file, error))
-        return false;
+    return json_is_array(json_object_get(json, "points")) ||
+           sb_fail(error, SB_BAD_INPUT, "it has no list of \"points\"");
+}
 
-    const sb_result_index index = sb_index_by_name(file->points);
-    SB_EACH (timing, file->benchmarks) {
+static sb_results_file read_file(const char *path) {
+    sb_results_file file = {.path = path};
+    sb_error error;
+    json_t *json = parse(path);
+    const bool ok =
+        check_format(json, &error) && sb_decode(&sb_file_schema, json_incref(json), &file, &error);
+    json_decref(json);
+    if (!ok)
+        sb_quit("%s: %s", path, error.message);
+    const sb_result_index index = sb_index_by_name(file.points);
+    if (repeated_name(index))
+        sb_quit("%s: two points are named %s", path, repeated_name(index));
+    SB_EACH (timing, file.benchmarks) {
         sb_result *point = sb_find_named(index, timing->name);
         if (point)
             *SB_PUSH(point->timings) = *timing;
     }
-    file->benchmarks = (sb_timings){0};
-    return !repeated_name(index) ||
-           sb_fail(error, SB_BAD_INPUT, "two points are named %s", repeated_name(index));
+    file.benchmarks = (sb_timings){0};
+    return file;
 }
 
-static bool parse(FILE *stream, sb_results_file *file, sb_error *error) {
-    const int first = getc(stream);
-    if (first == 0xFF || first == 0xFE)
-        return sb_fail(error, SB_BAD_INPUT, "this is UTF-16; save it as UTF-8");
-    const bool byte_order_mark = first == 0xEF && getc(stream) == 0xBB && getc(stream) == 0xBF;
-    if (!byte_order_mark)
-        ungetc(first, stream);
-    json_error_t fault;
-    json_t *json = json_loadf(stream, JSON_REJECT_DUPLICATES, &fault);
-    if (!json && ferror(stream))
-        return sb_fail(error, SB_BAD_INPUT, "%s", strerror(errno));
-    if (!json)
-        return sb_fail(error, SB_BAD_INPUT, "line %d: %s: %s", fault.line,
-                       feof(stream) ? "the file is truncated" : "not valid JSON", fault.text);
-    const bool ok = decode(json, file, error);
-    json_decref(json);
-    return ok;
-}
-
-static bool read_file(const char *path, sb_results_file *file, sb_error *error) {
-    *file = (sb_results_file){.path = path};
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return sb_fail(error, SB_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-    const bool ok = parse(stream, file, error);
-    fclose(stream);
-    return ok || sb_fail(error, SB_BAD_INPUT, "%s: %s", path, error->message);
-}
-
-bool sb_results_belong_together(const sb_results_file *first, const sb_results_file *second,
-                                sb_error *error) {
+void sb_require_one_sweep(const sb_results_file *first, const sb_results_file *second) {
     sb_difference d = sb_files_differ(first, second, SB_SAME_SWEEP);
-    SB_EACH (point, second->points)
-        for (int i = 0; !d.field && *point->kernel_hash && i < first->points.count; i++)
-            if (sb_compare_builds(point, &first->points.items[i]) == 0)
-                d = sb_source_difference(&sb_point_schema, &first->points.items[i], point,
-                                         SB_SAME_KERNEL);
-    return !d.field || sb_fail(error, SB_BAD_INPUT,
-                               "%s and %s are not from one build on the same hardware: \"%s\" is "
-                               "'%s' in one and '%s' in the other",
-                               first->path, second->path, d.field->key, d.one, d.other);
+    SB_EACH (point, second->points) {
+        const sb_result *twin = d.field || !*point->kernel_hash
+                                    ? NULL
+                                    : SB_FIND(p, first->points, !sb_compare_builds(p, point));
+        d = twin ? sb_source_difference(&sb_point_schema, twin, point, SB_SAME_KERNEL) : d;
+    }
+    if (d.field)
+        sb_quit("%s and %s are not from one build on the same hardware: \"%s\" is '%s' in one and "
+                "'%s' in the other",
+                first->path, second->path, d.field->key, d.one, d.other);
 }
 
-bool sb_results_list(const char *folder, sb_lines *paths, sb_error *error) {
-    const char *pattern = "";
-    for (const char *c = folder; *c; c++)
-        sb_append(&pattern, "%s%c", strchr("\\*?[", *c) ? "\\" : "", *c);
-    sb_join(&pattern, *folder && folder[strlen(folder) - 1] == '/' ? "" : "/", "*.json");
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; *folder && i < found.gl_pathc; i++)
-        sb_add_line(paths, "%s", found.gl_pathv[i]);
-    globfree(&found);
-    return paths->count || sb_fail(error, SB_BAD_INPUT,
-                                   "%s is not a folder that holds .json results files", folder);
+static int is_json(const struct dirent *entry) {
+    return fnmatch("*.json", entry->d_name, FNM_PERIOD) == 0;
+}
+
+sb_lines sb_results_in(const char *folder) {
+    sb_lines paths = {0};
+    struct dirent **entries = NULL;
+    for (int i = 0, count = scandir(folder, &entries, is_json, alphasort); i < count;
+         free(entries[i++]))
+        sb_add_line(&paths, "%s%s%s", folder, *basename(folder) ? "/" : "", entries[i]->d_name);
+    free(entries);
+    if (!paths.count)
+        sb_quit("%s is not a folder that holds .json results files", folder);
+    return paths;
 }
 
 // Every shard may carry the same work counts or convergence rows: keeps one of each.
@@ -132,57 +137,51 @@ static void add_new_rows(sb_rows *merged, sb_rows rows) {
 }
 
 // Adds the shard's "I/N" to those seen, which are all of `total`.
-static bool enrol(sb_lines *seen, long *total, const sb_results_file *shard, sb_error *error) {
+static void enrol(sb_lines *seen, long *total, const sb_results_file *shard) {
     const char *label = shard->context.shard, *slash = strchr(label, '/');
     if (!slash)
-        return true;
+        return;
     const long number = strtol(label, NULL, 10), of = strtol(slash + 1, NULL, 10);
     *total = seen->count ? *total : of;
-    return (of == *total && of <= INT_MAX && number >= 0 && number < of &&
-            sb_add_if_new(seen, sb_format("%ld/%ld", number, of))) ||
-           sb_fail(error, SB_BAD_INPUT,
-                   "%s is shard %s, which repeats another file or is from another sweep",
-                   shard->path, label);
+    if (of != *total || of > INT_MAX || number < 0 || number >= of ||
+        !sb_add_if_new(seen, sb_format("%ld/%ld", number, of)))
+        sb_quit("%s is shard %s, which repeats another file or is from another sweep", shard->path,
+                label);
 }
 
-static bool read_shards(const char *folder, sb_results_file *merged, sb_error *error) {
-    sb_lines paths = {0}, seen = {0};
+static sb_results_file read_shards(const char *folder) {
+    sb_lines paths = sb_results_in(folder), seen = {0};
+    sb_results_file merged = read_file(*paths.items);
     long total = 0;
-    if (!sb_results_list(folder, &paths, error) || !read_file(paths.items[0], merged, error) ||
-        !enrol(&seen, &total, merged, error))
-        return false;
+    enrol(&seen, &total, &merged);
     for (int i = 1; i < paths.count; i++) {
-        sb_results_file shard;
-        if (!read_file(paths.items[i], &shard, error) ||
-            !sb_results_belong_together(merged, &shard, error) ||
-            !enrol(&seen, &total, &shard, error))
-            return false;
+        const sb_results_file shard = read_file(paths.items[i]);
+        sb_require_one_sweep(&merged, &shard);
+        enrol(&seen, &total, &shard);
         SB_EACH (point, shard.points)
-            *SB_PUSH(merged->points) = *point;
-        add_new_rows(&merged->work_counts, shard.work_counts);
-        add_new_rows(&merged->convergence, shard.convergence);
+            *SB_PUSH(merged.points) = *point;
+        add_new_rows(&merged.work_counts, shard.work_counts);
+        add_new_rows(&merged.convergence, shard.convergence);
     }
-    const char *repeated = repeated_name(sb_index_by_name(merged->points));
+    const char *repeated = repeated_name(sb_index_by_name(merged.points));
     if (repeated)
-        return sb_fail(error, SB_BAD_INPUT,
-                       "the files in %s are not shards of one sweep: two of them hold %s", folder,
-                       repeated);
-    merged->path = folder;
-    merged->context.shard = "";
-    const int missing = merged->missing_shards = (int)total - seen.count;
+        sb_quit("the files in %s are not shards of one sweep: two of them hold %s", folder,
+                repeated);
+    merged.path = folder;
+    merged.context.shard = "";
+    const int missing = merged.missing_shards = (int)total - seen.count;
     int first = 0;
     while (missing && !sb_add_if_new(&seen, sb_format("%d/%ld", first, total)))
         first++;
     if (missing)
         sb_warn("shard %d/%ld is missing from %s%s", first, total, folder,
                 missing > 1 ? sb_format(", with %d more", missing - 1) : "");
-    return true;
+    return merged;
 }
 
-bool sb_results_read(const char *path, sb_results_file *file, sb_error *error) {
+sb_results_file sb_results_read(const char *path) {
     struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode) ? read_shards(path, file, error)
-                                                           : read_file(path, file, error);
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode) ? read_shards(path) : read_file(path);
 }
 
 // A row a line, so that a baseline reads well in a diff.
@@ -231,6 +230,6 @@ static void write_file(FILE *stream, const void *file) {
     json_decref(json);
 }
 
-bool sb_results_write(const sb_results_file *file, sb_error *error) {
-    return sb_output_write(file->path, write_file, file, error);
+void sb_results_write(const sb_results_file *file) {
+    SB_MUST(sb_output_write(file->path, write_file, file, error));
 }

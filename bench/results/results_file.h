@@ -1,4 +1,5 @@
-// The one reader and the one writer of results files. What they read is held until exit.
+// The one reader and the one writer of results files. A file that cannot be read or written ends
+// the command.
 #ifndef SB_BENCH_RESULTS_RESULTS_FILE_H
 #define SB_BENCH_RESULTS_RESULTS_FILE_H
 
@@ -6,15 +7,13 @@
 
 // Reads a file, or merges a folder of shards and warns of any that are missing. The points have
 // distinct names.
-bool sb_results_read(const char *path, sb_results_file *file, sb_error *error);
+sb_results_file sb_results_read(const char *path);
 // To `file->path`, whole or not at all.
-bool sb_results_write(const sb_results_file *file, sb_error *error);
+void sb_results_write(const sb_results_file *file);
 
-// The folder's *.json files, in order; none is an error.
-bool sb_results_list(const char *folder, sb_lines *paths, sb_error *error);
-// Fails unless two files could be shards, or runs, of one sweep.
-bool sb_results_belong_together(const sb_results_file *first, const sb_results_file *second,
-                                sb_error *error);
+sb_lines sb_results_in(const char *folder); // its *.json files, in order; there must be one
+// Quits unless two files could be shards, or runs, of one sweep.
+void sb_require_one_sweep(const sb_results_file *first, const sb_results_file *second);
 
 // Rows in the order of their names, for sb_find_named.
 typedef SB_LIST(sb_result *) sb_result_index;

@@ -46,12 +46,12 @@ sb_lines sb_parse_with_axes(sb_axes *axes) {
     return operands;
 }
 
-bool sb_keep_gpu_variants(sb_axes *axes, const char *what, sb_error *error) {
-    int kept = 0;
-    for (int i = 0; i < axes->variants.count; i++)
-        if (sb_variant_at(axes->variants.items[i])->gpu)
-            axes->variants.items[kept++] = axes->variants.items[i];
-    axes->variants.count = kept;
-    return kept || sb_fail(error, SB_BAD_INPUT,
-                           "--variant names no GPU variant, and only those have %s", what);
+void sb_keep_gpu_variants(sb_axes *axes, const char *what) {
+    const sb_ints all = axes->variants;
+    axes->variants = (sb_ints){0};
+    SB_EACH (index, all)
+        if (sb_variant_at(*index)->gpu)
+            *SB_PUSH(axes->variants) = *index;
+    if (!axes->variants.count)
+        sb_quit("--variant names no GPU variant, and only those have %s", what);
 }

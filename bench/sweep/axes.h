@@ -22,7 +22,7 @@ typedef struct {
 // sb_parse_with_kernels, with these flags too.
 sb_lines sb_parse_with_axes(sb_axes *axes);
 
-// Drops the CPU variants. Fails if none is left, saying that only GPU variants have `what`.
-bool sb_keep_gpu_variants(sb_axes *axes, const char *what, sb_error *error);
+// Drops the CPU variants. Quits if none is left, saying that only GPU variants have `what`.
+void sb_keep_gpu_variants(sb_axes *axes, const char *what);
 
 #endif

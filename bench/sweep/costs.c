@@ -80,28 +80,29 @@ static bool take_answer(sb_worker *worker, const errand *e) {
     return answer.topic == SB_DONE;
 }
 
-bool sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_grid *grid,
-                  sb_error *error) {
+void sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_grid *grid) {
     const errands all = find_errands(options, grid);
     const int n_workers = options->jobs < MAX_WORKERS ? options->jobs : MAX_WORKERS;
     sb_worker workers[MAX_WORKERS] = {0};
     const errand *current[MAX_WORKERS] = {0};
     double saved = sb_now();
-    bool ok = true;
+
     if (all.count)
         fprintf(stderr, "Costing %s\n", sb_plural(all.count, "GPU point"));
-    for (int next = 0, done = 0; ok && done < all.count;) {
-        for (int w = 0; ok && w < n_workers && next < all.count; w++) {
-            if (current[w] || !(ok = workers[w].pid || sb_worker_start(&workers[w], error)))
+    for (int next = 0, done = 0; done < all.count;) {
+        for (int w = 0; w < n_workers && next < all.count; w++) {
+            if (current[w])
                 continue;
+            if (!workers[w].pid)
+                sb_worker_start(&workers[w]);
             const errand *e = current[w] = &all.items[next++];
             sb_send(&workers[w],
                     (sb_message){e->task, e->shape + 1, e->point + 1, .points = {e->row, 1}},
                     seconds_a_point);
         }
         // Every worker that is running has an errand.
-        const int w = ok ? (int)(sb_worker_first_ready(workers, n_workers) - workers) : 0;
-        if (!ok || !current[w] || !take_answer(&workers[w], current[w]))
+        const int w = (int)(sb_worker_first_ready(workers, n_workers) - workers);
+        if (!current[w] || !take_answer(&workers[w], current[w]))
             continue;
         done++;
         current[w] = NULL;
@@ -109,11 +110,10 @@ bool sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_g
             sb_worker_stop(&workers[w]);
         if (sb_now() > saved + seconds_between_saves) {
             fprintf(stderr, "[%d/%d] costed\n", done, all.count);
-            ok = sb_record_save(record, false, error);
+            sb_record_save(record, false);
             saved = sb_now();
         }
     }
     for (int w = 0; w < n_workers; w++)
         sb_worker_stop(&workers[w]);
-    return ok;
 }

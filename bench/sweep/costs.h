@@ -5,9 +5,7 @@
 
 #include "bench/sweep/record.h"
 
-// Leaves each GPU point with a `cost` or a `cost_reason`. Fails only if a worker cannot start, or
-// the file cannot be saved.
-bool sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_grid *grid,
-                  sb_error *error);
+// Leaves each GPU point with a `cost` or a `cost_reason`.
+void sb_add_costs(sb_record *record, const sb_sweep_options *options, const sb_grid *grid);
 
 #endif

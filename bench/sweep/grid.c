@@ -82,11 +82,10 @@ static void add_points(sb_grid *grid, const sb_axes *axes, sb_grid_shape wanted,
 }
 
 // `sizes` has the workload's model, which is all that a plan needs besides the shape.
-static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape shape, sb_problem sizes,
-                      bool gpu_only, sb_error *error) {
+static void add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape shape, sb_problem sizes,
+                      bool gpu_only) {
     if ((size_t)shape.samples * shape.seq_len > MAX_SAMPLE_TOKENS)
-        return sb_fail(error, SB_BAD_INPUT, "--samples times --seq-len may be at most %d",
-                       MAX_SAMPLE_TOKENS);
+        sb_quit("--samples times --seq-len may be at most %d", MAX_SAMPLE_TOKENS);
     sb_model model;
     sizes = sb_problem_resized(sizes, shape.seq_len, &model);
     sizes.n_permutations = shape.n_permutations;
@@ -94,8 +93,8 @@ static bool add_shape(sb_grid *grid, const sb_axes *axes, sb_grid_shape shape, s
     SB_EACH (index, axes->variants)
         if (grid->n_points <= MAX_POINTS && (!gpu_only || sb_variant_at(*index)->gpu))
             add_points(grid, axes, shape, &sizes, sb_variant_at(*index));
-    return grid->n_points <= MAX_POINTS ||
-           sb_fail(error, SB_BAD_INPUT, "a sweep takes at most %d points", MAX_POINTS);
+    if (grid->n_points > MAX_POINTS)
+        sb_quit("a sweep takes at most %d points", MAX_POINTS);
 }
 
 static sb_ints or_default(sb_ints list, int value) {
@@ -105,34 +104,32 @@ static sb_ints or_default(sb_ints list, int value) {
 }
 
 // `shape` has the flags that the shapes share.
-static bool add_product(sb_grid *grid, sb_axes axes, sb_grid_shape shape, bool gpu_only,
-                        sb_error *error) {
+static void add_product(sb_grid *grid, sb_axes axes, sb_grid_shape shape, bool gpu_only) {
     if (!axes.workloads.count && !axes.model)
         *SB_PUSH(axes.workloads) = SB_DEFAULT_WORKLOAD;
     axes.permutations = or_default(axes.permutations, SB_DEFAULT_PERMUTATIONS);
     axes.threads = or_default(axes.threads, SB_DEFAULT_THREADS);
     axes.samples = or_default(axes.samples, SB_DEFAULT_SAMPLES);
     axes.tiles = or_default(axes.tiles, 0);
-    bool ok = true;
+
     // The model folder comes after the seeded workloads, and has one length.
-    for (int w = 0; ok && w < axes.workloads.count + (axes.model != NULL); w++) {
+    for (int w = 0; w < axes.workloads.count + (axes.model != NULL); w++) {
         shape.from_model = w == axes.workloads.count;
         shape.workload = shape.from_model ? grid->model_name : axes.workloads.items[w];
         shape.seq_len = shape.n_permutations = shape.samples = 1;
         const sb_ints lengths = shape.from_model ? (sb_ints){&grid->model.seq_len, 1}
                                                  : or_default(axes.seq_lens, SB_DEFAULT_SEQ_LEN);
         sb_problem sizes;
-        ok = sb_grid_problem(grid, &shape, &sizes, error);
+        SB_MUST(sb_grid_problem(grid, &shape, &sizes, error));
         SB_EACH (length, lengths)
             SB_EACH (pairs, axes.permutations)
                 SB_EACH (samples, axes.samples) {
                     shape.seq_len = *length;
                     shape.n_permutations = *pairs;
                     shape.samples = *samples;
-                    ok = ok && add_shape(grid, &axes, shape, sizes, gpu_only, error);
+                    add_shape(grid, &axes, shape, sizes, gpu_only);
                 }
     }
-    return ok;
 }
 
 // A folder's name stands for its workload, made safe for a terminal and distinct from the seeded
@@ -147,49 +144,47 @@ static const char *name_of(const char *folder) {
     return name;
 }
 
-static bool read_model(const sb_axes *axes, sb_grid *grid, sb_error *error) {
+static void read_model(const sb_axes *axes, sb_grid *grid) {
     const int *most = SB_LEAST(count, axes->samples, true, -*count);
-    if (!sb_workload_read(axes->model, most ? *most : SB_DEFAULT_SAMPLES, &grid->model, error))
-        return false;
+    SB_MUST(sb_workload_read(axes->model, most ? *most : SB_DEFAULT_SAMPLES, &grid->model, error));
     grid->model_name = name_of(axes->model);
     const int *other = SB_FIND(length, axes->seq_lens, *length != grid->model.seq_len);
-    return !other || axes->workloads.count ||
-           sb_fail(error, SB_BAD_INPUT,
-                   "--seq-len %d does not apply to --model, whose samples have %d tokens", *other,
-                   grid->model.seq_len);
+    if (other && !axes->workloads.count)
+        sb_quit("--seq-len %d does not apply to --model, whose samples have %d tokens", *other,
+                grid->model.seq_len);
 }
 
-static bool add_preset(sb_grid *grid, const sb_axes *axes, sb_error *error) {
-    if (axes->workloads.count || axes->seq_lens.count || axes->permutations.count ||
-        axes->threads.count || axes->samples.count)
-        return sb_fail(error, SB_BAD_INPUT,
-                       "--preset sets --workload, --seq-len, --n-permutations, --threads and "
-                       "--samples itself; give either it or them");
+static void add_preset(sb_grid *grid, sb_axes axes) {
+    if (axes.workloads.count || axes.seq_lens.count || axes.permutations.count ||
+        axes.threads.count || axes.samples.count)
+        sb_quit("--preset sets --workload, --seq-len, --n-permutations, --threads and --samples "
+                "itself; give either it or them");
     for (int i = 0; i < SB_LENGTH(preset_rows); i++) {
         sb_axes row = preset_rows[i].axes;
-        row.variants = axes->variants;
-        row.tiles = axes->tiles;
-        row.gpu = axes->gpu;
+        row.variants = axes.variants;
+        row.tiles = axes.tiles;
+        row.gpu = axes.gpu;
         const unsigned traits = preset_rows[i].traits;
         const sb_grid_shape kind = {.featured = traits & FEATURED, .traced = traits & TRACED};
-        if (preset_rows[i].presets & 1u << axes->preset &&
-            !add_product(grid, row, kind, traits & GPU_ONLY, error))
-            return false;
+        if (preset_rows[i].presets & 1u << axes.preset)
+            add_product(grid, row, kind, traits & GPU_ONLY);
     }
-    sb_axes model = *axes;
-    model.permutations = (sb_ints)INTS(129);
-    return !axes->model || add_product(grid, model, (sb_grid_shape){0}, false, error);
+    axes.permutations = preset_rows->axes.permutations; // the headline's
+    if (axes.model)
+        add_product(grid, axes, (sb_grid_shape){0}, false);
 }
 
-bool sb_grid_make(const sb_axes *axes, sb_grid *grid, sb_error *error) {
-    *grid = (sb_grid){0};
-    return (!axes->model || read_model(axes, grid, error)) &&
-           sb_kernels_build(sb_device_is_emulated(axes->device) ? "ptx" : axes->device, &axes->gpu,
-                            false, error) &&
-           (axes->preset >= 0
-                ? add_preset(grid, axes, error)
-                : add_product(grid, *axes, (sb_grid_shape){.featured = true, .traced = true}, false,
-                              error));
+sb_grid *sb_grid_of(const sb_axes *axes) {
+    sb_grid *grid = sb_hold(1, sizeof *grid);
+    if (axes->model)
+        read_model(axes, grid);
+    SB_MUST(sb_kernels_build(sb_device_is_emulated(axes->device) ? "ptx" : axes->device, &axes->gpu,
+                             false, error));
+    if (axes->preset >= 0)
+        add_preset(grid, *axes);
+    else
+        add_product(grid, *axes, (sb_grid_shape){.featured = true, .traced = true}, false);
+    return grid;
 }
 
 // Whole shapes are dealt out where there are enough, so that rivals are timed on the same machine.
@@ -206,11 +201,6 @@ void sb_grid_keep_shard(sb_grid *grid, int shard, int shards) {
         if (kept)
             all.items[grid->shapes.count++] = *shape;
     }
-}
-
-void sb_grid_free(sb_grid *grid) {
-    sb_workload_free(&grid->model);
-    sb_workload_free(&grid->seeded);
 }
 
 bool sb_grid_problem(sb_grid *grid, const sb_grid_shape *shape, sb_problem *problem,

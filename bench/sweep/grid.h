@@ -33,10 +33,9 @@ typedef struct {
 
 extern const char *const sb_presets[]; // ends with null
 
-// A preset, or else the cross product of the axes. It builds any --kernel.
-bool sb_grid_make(const sb_axes *axes, sb_grid *grid, sb_error *error);
+// A preset, or else the cross product of the axes. It builds any --kernel, and is held.
+sb_grid *sb_grid_of(const sb_axes *axes);
 void sb_grid_keep_shard(sb_grid *grid, int shard, int shards);
-void sb_grid_free(sb_grid *grid);
 
 // The problem lasts until the next call.
 bool sb_grid_problem(sb_grid *grid, const sb_grid_shape *shape, sb_problem *problem,

@@ -1,17 +1,7 @@
 // `shapbench occupancy`: whether a shape fits a GPU, and how to launch it. Nothing is launched.
-#include <math.h>
-#include <string.h>
-
-#include "bench/common/flags.h"
-#include "bench/sweep/budget.h"
-#include "bench/sweep/grid.h"
 #include "host/runtime/occupancy.h"
+#include "bench/sweep/grid.h"
 #include "host/verify/devices.h"
-
-typedef struct {
-    sb_axes axes;
-    bool verify;
-} options;
 
 typedef struct {
     const sb_point *point;
@@ -26,10 +16,10 @@ static answer ask(sb_device *device, const sb_problem *problem, const sb_point *
                   sb_error *error) {
     answer a = {.point = point};
     sb_plan plan;
+    const sb_settings settings = sb_point_settings(point, 0);
     const sb_target target =
         !device->time && sb_needs_ptx(point->variant) ? SB_TARGET_PTX : device->target;
-    if (!sb_plan_make(point->variant, target, &device->gpu, problem,
-                      &(sb_settings){.threads = point->threads, .tile = point->tile}, &plan, error))
+    if (!sb_plan_make(point->variant, target, &device->gpu, problem, &settings, &plan, error))
         return a;
     for (int i = 0; i < plan.n_launches; i++) {
         sb_occupancy o;
@@ -49,11 +39,10 @@ static answer ask(sb_device *device, const sb_problem *problem, const sb_point *
 // By bisection: a plan reads only the sizes of a problem.
 static int largest_seq_len(sb_device *device, sb_problem problem, const sb_point *point) {
     sb_model model;
-    sb_error ignored;
     int fits = 0;
     for (int too_long = SB_MAX_SEQ_LEN + 1; too_long - fits > 1;) {
         problem = sb_problem_resized(problem, (fits + too_long) / 2, &model);
-        if (ask(device, &problem, point, &ignored).fits)
+        if (ask(device, &problem, point, &(sb_error){0}).fits)
             fits = problem.seq_len;
         else
             too_long = problem.seq_len;
@@ -85,29 +74,22 @@ static void print_answer(const answer *a, int width, int longest, const sb_error
         printf(" %9s %9s %9s  -\n", "-", "-", "-");
 }
 
-// Warps that the whole GPU holds at once.
-static double resident_warps(const answer *a, const sb_gpu *gpu) {
-    const int per_sm = a->occupancy.known ? a->occupancy.blocks_per_sm : 1;
-    return fmin((double)a->blocks, (double)per_sm * gpu->sms) * a->threads / SB_WARP;
-}
-
 // The variant that `explain` prefers; then the most SMs; then, since a block wider than its work
 // idles, the block size nearest to the default that an SM holds at least twice; then the most
-// warps.
+// threads that the whole GPU holds at once.
+static double merit(const answer *a, const sb_gpu *gpu, int key) {
+    const sb_occupancy *o = &a->occupancy;
+    return (double[]){sb_variant_info(a->point->variant)->preference, o->sm_fill,
+                      o->blocks_per_sm > 1, -fabs(log2((double)a->threads / SB_DEFAULT_THREADS)),
+                      fmin((double)a->blocks, (o->known ? o->blocks_per_sm : 1) * gpu->sms) *
+                          a->threads}[key];
+}
+
 static bool is_better(const answer *a, const answer *b, const sb_gpu *gpu) {
-    const answer *both[] = {a, b};
-    double keys[2][5];
-    for (int i = 0; i < 2; i++) {
-        keys[i][0] = sb_variant_info(both[i]->point->variant)->preference;
-        keys[i][1] = both[i]->occupancy.sm_fill;
-        keys[i][2] = both[i]->occupancy.blocks_per_sm > 1;
-        keys[i][3] = -fabs(log2((double)both[i]->threads / SB_DEFAULT_THREADS));
-        keys[i][4] = resident_warps(both[i], gpu);
-    }
-    for (int k = 0; k < 5; k++)
-        if (keys[0][k] != keys[1][k])
-            return keys[0][k] > keys[1][k];
-    return false;
+    int key = 0;
+    while (key < 4 && merit(a, gpu, key) == merit(b, gpu, key))
+        key++;
+    return merit(a, gpu, key) > merit(b, gpu, key);
 }
 
 static void advise(const answer *best, const sb_gpu *gpu) {
@@ -133,8 +115,8 @@ static void advise(const answer *best, const sb_gpu *gpu) {
 // Returns the number of launches on which the runtime disagrees.
 static int print_shape(sb_device *device, const sb_grid_shape *shape, const sb_problem *problem) {
     int width = 17;
-    for (int i = 0; i < shape->points.count; i++)
-        width = (int)fmax(width, (double)strlen(sb_variant_label(shape->points.items[i].variant)));
+    SB_EACH (point, shape->points)
+        width = (int)fmax(width, (double)strlen(sb_variant_label(point->variant)));
     printf("\n%s\n  %-*s %7s %11s %7s %9s %8s %9s %9s %9s  %s\n", sb_shape_title(shape), width,
            "variant", "threads", "max seq_len", "blocks", "SMs used", "shared B", "registers",
            "blocks/SM", "occupancy", "limiter");
@@ -160,53 +142,39 @@ static int print_shape(sb_device *device, const sb_grid_shape *shape, const sb_p
     return disagreements;
 }
 
-static sb_device *open_device(const options *o, sb_error *error) {
-    const sb_axes *axes = &o->axes;
-    const bool needs_gpu = o->verify || strcmp(axes->device, "cuda") == 0;
-    if (needs_gpu && (axes->arch_given || sb_device_is_emulated(axes->device))) {
-        sb_error_set(error, SB_BAD_INPUT,
-                     "--verify and --device cuda ask about this machine's GPU, and --arch and "
-                     "--device emu or ptx about another");
-        return NULL;
-    }
-    return sb_device_open(needs_gpu          ? "cuda"
-                          : axes->arch_given ? "emu"
-                                             : axes->device,
-                          &axes->gpu, false, error);
-}
-
 static int occupancy_main(void) {
     static int block_sizes[] = {SB_BLOCK_SIZES};
-    options o = {0};
+    sb_axes axes;
+    bool verify = false;
     sb_add_flag((sb_flag){"verify", NULL, "Exit 1 unless the CUDA runtime agrees; needs a GPU",
-                          sb_read_on, .to = &o.verify});
-    sb_parse_with_axes(&o.axes);
-    if (!o.axes.threads.count)
-        o.axes.threads = (sb_ints){block_sizes, SB_LENGTH(block_sizes)};
+                          sb_read_on, .to = &verify});
+    sb_parse_with_axes(&axes);
+    if (!axes.threads.count)
+        axes.threads = (sb_ints){block_sizes, SB_LENGTH(block_sizes)};
+    sb_keep_gpu_variants(&axes, "an occupancy");
+    sb_grid *grid = sb_grid_of(&axes);
+    const bool needs_gpu = verify || strcmp(axes.device, "cuda") == 0;
+    if (needs_gpu && (axes.arch_given || sb_device_is_emulated(axes.device)))
+        sb_quit("--verify and --device cuda ask about this machine's GPU, and --arch and --device "
+                "emu or ptx about another");
+    const char *name = needs_gpu ? "cuda" : axes.arch_given ? "emu" : axes.device;
+    sb_device *device = SB_MUST(sb_device_open(name, &axes.gpu, false, error));
 
-    sb_error error;
-    sb_grid grid = {0};
-    sb_device *device = NULL;
-    bool ok = sb_keep_gpu_variants(&o.axes, "an occupancy", &error) &&
-              sb_grid_make(&o.axes, &grid, &error) && (device = open_device(&o, &error));
-    if (ok)
-        printf("sm_%d with %d SMs (%s%s)\n", device->gpu.arch, device->gpu.sms,
-               device->inspect ? "" : "such as the ", device->gpu.name);
+    printf("sm_%d with %d SMs (%s%s)\n", device->gpu.arch, device->gpu.sms,
+           device->inspect ? "" : "such as the ", device->gpu.name);
     int disagreements = 0;
-    for (int i = 0; ok && i < grid.shapes.count; i++) {
+    SB_EACH (shape, grid->shapes) {
         sb_problem problem;
-        if ((ok = sb_grid_problem(&grid, &grid.shapes.items[i], &problem, &error)))
-            disagreements += print_shape(device, &grid.shapes.items[i], &problem);
+        SB_MUST(sb_grid_problem(grid, shape, &problem, error));
+        disagreements += print_shape(device, shape, &problem);
     }
-    if (ok)
-        printf("All of this is calculated, not timed; 'shapbench sweep' on the GPU settles it.%s\n",
-               sb_compiled_kernels[0].variant ? "" : " Registers need a build with nvcc.");
-    if (ok && o.verify)
+    printf("All of this is calculated, not timed; 'shapbench sweep' on the GPU settles it.%s\n",
+           sb_compiled_kernels[0].variant ? "" : " Registers need a build with nvcc.");
+    if (verify)
         printf("%s: the runtime's blocks an SM differ on %d launches.\n",
                disagreements ? "FAIL" : "PASS", disagreements);
     sb_device_close(device);
-    sb_grid_free(&grid);
-    return !ok ? sb_report(&error) : o.verify && disagreements ? SB_EXIT_FAILED : SB_EXIT_OK;
+    return verify && disagreements ? SB_EXIT_FAILED : SB_EXIT_OK;
 }
 
 const sb_command sb_command_occupancy = {

@@ -12,7 +12,7 @@ static nvtxDomainHandle_t domain(void) {
     return handle;
 }
 
-void sb_range_push(const char *name) {
+void sb_nvtx_push(const char *name) {
     const nvtxEventAttributes_t range = {.version = NVTX_VERSION,
                                          .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
                                          .messageType = NVTX_MESSAGE_TYPE_ASCII,
@@ -20,13 +20,16 @@ void sb_range_push(const char *name) {
     nvtxDomainRangePushEx(domain(), &range);
 }
 
-void sb_range_pop(void) {
+bool sb_nvtx_pop(bool ok) {
     nvtxDomainRangePop(domain());
+    return ok;
 }
 #else
-void sb_range_push(const char *name) {
+void sb_nvtx_push(const char *name) {
     (void)name;
 }
 
-void sb_range_pop(void) {}
+bool sb_nvtx_pop(bool ok) {
+    return ok;
+}
 #endif

@@ -2,7 +2,10 @@
 #ifndef SB_BENCH_SWEEP_RANGES_H
 #define SB_BENCH_SWEEP_RANGES_H
 
-void sb_range_push(const char *name);
-void sb_range_pop(void);
+#include <stdbool.h>
+
+void sb_nvtx_push(const char *name);
+bool sb_nvtx_pop(bool ok); // returns `ok`
+#define SB_IN_NVTX(name, call) (sb_nvtx_push(name), sb_nvtx_pop(call))
 
 #endif

@@ -120,29 +120,27 @@ static void add_pending_rows(sb_results_file *file, const sb_grid *grid,
     }
 }
 
-static bool may_resume(const char *path, sb_difference d, sb_error *error) {
-    return !d.field || sb_fail(error, SB_BAD_INPUT,
-                               "cannot resume %s: it is from another %s (%s, and now %s). Choose "
-                               "another --out, or leave out --resume to replace it",
-                               path, d.field->meaning, d.one, d.other);
+static void require_none(sb_difference d, const char *path) {
+    if (d.field)
+        sb_quit("cannot resume %s: it is from another %s (%s, and now %s). Choose another --out, "
+                "or leave out --resume to replace it",
+                path, d.field->meaning, d.one, d.other);
 }
 
 // Points that this sweep does not ask for are kept as they are.
-static bool resume(sb_results_file *file, const sb_sweep_options *o, sb_error *error) {
-    sb_results_file old;
-    if (!sb_results_read(file->path, &old, error) ||
-        !may_resume(file->path, sb_files_differ(&old, file, SB_SAME_SITTING), error))
-        return false;
+static void resume(sb_results_file *file, const sb_sweep_options *o) {
+    sb_results_file old = sb_results_read(file->path);
+    require_none(sb_files_differ(&old, file, SB_SAME_SITTING), file->path);
     const sb_result_index asked = sb_index_by_name(file->points);
     SB_EACH (then, old.points) {
         sb_result *now = sb_find_named(asked, then->name);
-        if (now &&
-            !may_resume(file->path,
-                        sb_source_difference(&sb_point_schema, then, now, SB_SAME_SITTING), error))
-            return false;
+        if (!now)
+            continue;
+        require_none(sb_source_difference(&sb_point_schema, then, now, SB_SAME_SITTING),
+                     file->path);
         const bool has_more_time =
             then->status == SB_STATUS_TOO_SLOW && o->budget > 1.000001 * then->budget;
-        if (now && !has_more_time && !(o->retry >> then->status & 1))
+        if (!has_more_time && !(o->retry >> then->status & 1))
             *now = *then;
     }
     SB_EACH (then, old.points)
@@ -151,67 +149,56 @@ static bool resume(sb_results_file *file, const sb_sweep_options *o, sb_error *e
     old.context = file->context;
     old.points = file->points;
     *file = old;
-    return true;
 }
 
-static bool choose_path(const char **path, const sb_sweep_options *o, sb_error *error) {
-    const char *out = o->out      ? o->out
-                      : o->shards ? SB_DEFAULT_RESULTS "-shards/"
-                                  : SB_DEFAULT_RESULTS ".json";
+// Makes its folder.
+static const char *choose_path(const sb_sweep_options *o) {
+    const char *out = o->out
+                          ?: o->shards ? SB_DEFAULT_RESULTS "-shards/"
+                                       : SB_DEFAULT_RESULTS ".json";
     if (!*out || strlen(out) + 32 >= PATH_MAX)
-        return sb_fail(error, SB_BAD_INPUT, "--out is empty or too long");
+        sb_quit("--out is empty or too long");
     struct stat status;
     // Were a new name with no .json taken for a file, each shard would replace the one before.
-    const char *ending = strrchr(out, '.');
-    const bool names_file = sb_is_standard_output(out) || (ending && !strcasecmp(ending, ".json"));
-    const bool is_folder = stat(out, &status) == 0
-                               ? S_ISDIR(status.st_mode)
-                               : out[strlen(out) - 1] == '/' || (o->shards && !names_file);
+    const bool names_file =
+        sb_is_standard_output(out) || !strcasecmp(strrchr(out, '.') ?: "", ".json");
+    const bool is_folder = stat(out, &status) == 0 ? S_ISDIR(status.st_mode)
+                                                   : !*basename(out) || (o->shards && !names_file);
     if (is_folder && !o->shards)
-        return sb_fail(error, SB_BAD_INPUT, "--out %s is a folder; only a --shard goes in one",
-                       out);
-    *path = !is_folder ? out
-                       : sb_format("%s%sshard-%d-of-%d.json", out,
-                                   out[strlen(out) - 1] == '/' ? "" : "/", o->shard, o->shards);
-    const char *slash = strrchr(*path, '/');
-    return !slash || slash == *path ||
-           sb_make_folder(sb_format("%.*s", (int)(slash - *path), *path), error);
+        sb_quit("--out %s is a folder; only a --shard goes in one", out);
+    if (is_folder)
+        sb_append(&out, "%sshard-%d-of-%d.json", *basename(out) ? "/" : "", o->shard, o->shards);
+    const int folder = (int)(basename(out) - out) - 1; // its length
+    SB_MUST(folder <= 0 || sb_make_folder(sb_format("%.*s", folder, out), error));
+    return out;
 }
 
-bool sb_record_open(sb_record *record, const sb_sweep_options *options, sb_grid *grid,
-                    sb_context devices, sb_error *error) {
-    sb_results_file *file = &record->file;
-    *file = (sb_results_file){.context = make_context(options, grid, devices)};
+sb_record sb_record_open(const sb_sweep_options *o, sb_grid *grid, sb_context devices) {
+    sb_results_file file = {choose_path(o), .context = make_context(o, grid, devices)};
     SB_EACH (shape, grid->shapes)
-        add_pending_rows(file, grid, shape);
+        add_pending_rows(&file, grid, shape);
     sb_model_files files;
-    const char *model = options->axes.model;
-    if (!choose_path(&file->path, options, error) ||
-        (model && !(sb_folder_read(model, &files, error) &&
-                    sb_spares_model("--out", file->path, &files, error))))
-        return false;
-
+    SB_MUST(!o->axes.model || (sb_folder_read(o->axes.model, &files, error) &&
+                               sb_spares_model("--out", file.path, &files, error)));
     struct stat status;
-    record->streamed = sb_is_standard_output(file->path) ||
-                       (stat(file->path, &status) == 0 && !S_ISREG(status.st_mode));
-    if (!record->streamed &&
-        (!sb_output_claim(file->path, error) || !sb_output_try(file->path, error) ||
-         (options->resume && stat(file->path, &status) == 0 && !resume(file, options, error))))
-        return false;
+    const bool streamed = sb_is_standard_output(file.path) ||
+                          (stat(file.path, &status) == 0 && !S_ISREG(status.st_mode));
+    SB_MUST(streamed || (sb_output_claim(file.path, error) && sb_output_try(file.path, error)));
+    if (!streamed && o->resume && stat(file.path, &status) == 0)
+        resume(&file, o);
     int first = 0;
     SB_EACH (shape, grid->shapes) {
-        shape->rows = (sb_rows){file->points.items + first, shape->points.count};
+        shape->rows = (sb_rows){file.points.items + first, shape->points.count};
         first += shape->points.count;
     }
-    return true;
+    return (sb_record){file, streamed, 0};
 }
 
-bool sb_record_save(sb_record *record, bool last, sb_error *error) {
+void sb_record_save(sb_record *record, bool last) {
     const double start = sb_now();
     if (!last && (record->streamed || start < record->next_save))
-        return true;
-    const bool ok = sb_results_write(&record->file, error);
+        return;
+    sb_results_write(&record->file);
     if (record->file.points.count > LARGE_FILE_POINTS)
         record->next_save = start + 10 * (sb_now() - start);
-    return ok;
 }

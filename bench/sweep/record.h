@@ -14,9 +14,8 @@ typedef struct {
 
 // Gives each shape its pending rows, takes up an earlier file if asked to, and claims the path. It
 // does not write it yet. `devices` is the worker's part of the context.
-bool sb_record_open(sb_record *record, const sb_sweep_options *options, sb_grid *grid,
-                    sb_context devices, sb_error *error);
+sb_record sb_record_open(const sb_sweep_options *options, sb_grid *grid, sb_context devices);
 // A stream gets only the last save, and a large file only so many as take a tenth of the time.
-bool sb_record_save(sb_record *record, bool last, sb_error *error);
+void sb_record_save(sb_record *record, bool last);
 
 #endif

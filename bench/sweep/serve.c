@@ -84,28 +84,19 @@ static void add_profile(sb_result *row, const sb_plan *plan, const sb_profile *p
     row->profiled = true;
 }
 
-static bool profile_points(const sb_bench *bench, const sb_grid_shape *shape,
-                           const sb_problem *problem, sb_result *rows, sb_error *error) {
-    bool ok = true;
-    for (int i = 0; ok && i < shape->points.count; i++) {
-        if (!sb_awaits_profile(&rows[i]))
-            continue;
-        const sb_settings settings = sb_point_settings(&shape->points.items[i], 1);
-        sb_profile profile;
-        sb_tell_running(bench, i);
-        sb_range_push(rows[i].name);
-        sb_range_push("CUPTI");
-        sb_run *run =
-            sb_run_open(bench->gpu, shape->points.items[i].variant, problem, &settings, error);
-        ok = run && sb_run_profile(run, bench->options->cold, &profile, error);
-        if (ok) {
-            add_profile(&rows[i], sb_run_plan(run), &profile);
-            sb_tell_row(i, &rows[i]);
-        }
-        sb_run_close(run);
-        sb_range_pop();
-        sb_range_pop();
+static bool profile_point(const sb_bench *bench, const sb_grid_shape *shape, int index,
+                          const sb_problem *problem, sb_error *error) {
+    const sb_point *point = &shape->points.items[index];
+    const sb_settings settings = sb_point_settings(point, 1);
+    sb_profile profile;
+    sb_tell_running(bench, index);
+    sb_run *run = sb_run_open(bench->gpu, point->variant, problem, &settings, error);
+    const bool ok = run && sb_run_profile(run, bench->options->cold, &profile, error);
+    if (ok) {
+        add_profile(&shape->rows.items[index], sb_run_plan(run), &profile);
+        sb_tell_row(index, &shape->rows.items[index]);
     }
+    sb_run_close(run);
     return ok;
 }
 
@@ -130,15 +121,20 @@ static void cost_point(const sb_bench *bench, const sb_grid_shape *shape, const 
 static bool perform(const sb_bench *bench, const sb_message *task, sb_error *error) {
     if (task->topic == SB_TASK_COUNT)
         return sb_count_work(bench->grid, sb_variant_at(task->subject - 1), error);
-    const sb_grid_shape *shape = &bench->grid->shapes.items[task->shape - 1];
+    sb_grid_shape *shape = &bench->grid->shapes.items[task->shape - 1];
+    shape->rows = task->points;
     sb_problem problem;
     if (!sb_grid_problem(bench->grid, shape, &problem, error))
         return false;
-    if (task->topic == SB_TASK_PROFILE)
-        return profile_points(bench, shape, &problem, task->points.items, error);
     if (task->topic == SB_TASK_MEASURE)
-        return sb_measure_points(bench, shape, &problem, task->points.items, error);
-    cost_point(bench, shape, task, &problem);
+        return sb_measure_points(bench, shape, &problem, error);
+    if (task->topic != SB_TASK_PROFILE)
+        cost_point(bench, shape, task, &problem);
+    for (int i = 0; task->topic == SB_TASK_PROFILE && i < shape->rows.count; i++)
+        if (sb_awaits_profile(&shape->rows.items[i]) &&
+            !SB_IN_NVTX(shape->rows.items[i].name,
+                        SB_IN_NVTX("CUPTI", profile_point(bench, shape, i, &problem, error))))
+            return false;
     return true;
 }
 

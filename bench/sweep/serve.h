@@ -55,7 +55,7 @@ void sb_tell_row(int point, sb_result *row);
 // A point that finds no memory while others hold theirs stays pending, for the next task. These
 // fail only when the worker cannot go on.
 bool sb_measure_points(const sb_bench *bench, const sb_grid_shape *shape, const sb_problem *problem,
-                       sb_result *rows, sb_error *error);
+                       sb_error *error);
 // For a kernel from outside the tree, with no GPU: checks as much of the problem as `ptx` runs in a
 // few seconds, and notes that in the row.
 bool sb_check_part(sb_device *ptx, const sb_point *point, const sb_problem *problem, sb_result *row,

@@ -12,20 +12,26 @@ typedef struct {
     sb_record record;
     sb_worker worker;
     const sb_context *devices; // as the first worker described them
-    bool counting_failed;
+
 } sweep;
 
-static bool start_worker(sweep *s, sb_error *error) {
+static void start_worker(sweep *s) {
     sb_message hello;
+    sb_error error;
     if (s->worker.pid)
-        return true;
-    if (!sb_worker_start(&s->worker, error) || !sb_receive(&s->worker, &hello, error))
-        return false;
-    s->devices = s->devices ? s->devices : hello.context;
-    return !sb_source_difference(&sb_context_schema, s->devices, hello.context, SB_SAME_SITTING)
-                .field ||
-           sb_fail(error, SB_CRASHED,
-                   "the GPU stopped answering; once it is back, --resume continues the sweep");
+        return;
+    sb_worker_start(&s->worker);
+    if (sb_receive(&s->worker, &hello, &error)) {
+        s->devices = s->devices ?: hello.context;
+        if (!sb_source_difference(&sb_context_schema, s->devices, hello.context, SB_SAME_SITTING)
+                 .field)
+            return;
+        sb_error_set(&error, SB_CRASHED,
+                     "the GPU stopped answering; once it is back, --resume continues the sweep");
+    }
+    if (s->record.file.path) // the crash that cost the device is worth keeping
+        sb_record_save(&s->record, true);
+    exit(sb_report(&error));
 }
 
 static void take_row(sb_result *row, const sb_message *message) {
@@ -41,6 +47,7 @@ static bool follow(sweep *s, sb_message task, double seconds, sb_result **runnin
                    sb_error *error) {
     sb_result *rows = task.points.items;
     *running = NULL;
+    start_worker(s);
     sb_send(&s->worker, task, seconds);
     for (sb_message message = {0}; message.topic != SB_DONE;) {
         if (!sb_receive(&s->worker, &message, error))
@@ -83,39 +90,36 @@ static void mark_unprofilable(sb_result *row, const char *reason) {
     sb_warn("%s: %s", row->name, row->activity_reason);
 }
 
-static bool run_shape(sweep *s, const sb_grid_shape *shape, const pass *p, sb_error *error) {
+static void run_shape(sweep *s, const sb_grid_shape *shape, const pass *p) {
     const sb_message task = {p->task, (int)(shape - s->grid->shapes.items) + 1,
                              .points = shape->rows};
     const char *title = sb_shape_title(shape);
-    if (!SB_FIND(row, shape->rows, p->wants(row)))
-        return true;
     fprintf(stderr, "[%d/%d] %s%s\n", task.shape, s->grid->shapes.count, p->progress, title);
     while (SB_FIND(row, shape->rows, p->wants(row))) {
-        if (!start_worker(s, error)) {
-            // The crash that cost the device is worth keeping.
-            sb_record_save(&s->record, true, &(sb_error){0});
-            return false;
-        }
         sb_result *running;
-        if (follow(s, task, INFINITY, &running, error))
+        sb_error error;
+        if (follow(s, task, INFINITY, &running, &error))
             continue;
-        if (!running || error->cause == SB_BAD_INPUT)
-            return sb_fail(error, error->cause, "%s: %s", title, error->message);
-        p->blame(running, error->message);
+        if (!running || error.cause == SB_BAD_INPUT) {
+            sb_error_set(&error, error.cause, "%s: %s", title, error.message);
+            exit(sb_report(&error));
+        }
+        p->blame(running, error.message);
     }
-    return sb_record_save(&s->record, false, error);
+    sb_record_save(&s->record, false);
 }
 
 // Each pass has fresh workers, so that no timing is made in a process that CUPTI has entered.
-static bool run_pass(sweep *s, const pass *p, sb_error *error) {
+static void run_pass(sweep *s, pass p) {
     SB_EACH (shape, s->grid->shapes)
-        if (!run_shape(s, shape, p, error))
-            return false;
+        if (SB_FIND(row, shape->rows, p.wants(row)))
+            run_shape(s, shape, &p);
     sb_worker_stop(&s->worker);
-    return true;
 }
 
-static bool count_work(sweep *s, sb_error *error) {
+// Returns whether every variant passed in the emulator.
+static bool count_work(sweep *s) {
+    bool passed = true;
     SB_EACH (index, s->options->axes.variants) {
         const sb_variant *variant = sb_variant_at(*index);
         if (variant->outside || !variant->timed[SB_TARGET_EMU_CHECKED] ||
@@ -123,73 +127,57 @@ static bool count_work(sweep *s, sb_error *error) {
             continue;
         fprintf(stderr, "Counting the work of %s\n", variant->name);
         sb_result *running;
-        if (!start_worker(s, error))
-            return false;
+        sb_error error;
         if (follow(s, (sb_message){SB_TASK_COUNT, .subject = *index + 1}, seconds_to_count,
-                   &running, error))
+                   &running, &error))
             continue;
         sb_complain(
             "%s failed in the emulator; see 'shapbench check --variant %s --device emu':\n%s",
-            variant->name, variant->name, error->message);
-        s->counting_failed = true;
+            variant->name, variant->name, error.message);
+        passed = false;
     }
-    return true;
+    sb_worker_stop(&s->worker);
+    return passed;
 }
 
-static bool announce_device(const sweep *s, sb_error *error) {
-    const sb_context *found = s->devices;
-    const char *wanted = sb_format("sm_%d", s->options->axes.gpu.arch);
+static void announce_device(const sb_context *found, const sb_axes *axes) {
+    const char *wanted = sb_format("sm_%d", axes->gpu.arch);
     if (*found->gpu_fallback)
         sb_warn("%s", found->gpu_fallback);
     if (found->device != SB_ON_CUDA)
         fprintf(stderr,
                 "Device %s: GPU variants are not timed; their figures are calculated for %s.\n",
                 sb_place_names[found->device], found->arch);
-    else if (s->options->axes.arch_given && strcmp(wanted, found->arch) != 0)
-        return sb_fail(error, SB_BAD_INPUT,
-                       "the GPU is %s; add --device emu to calculate for --arch %s", found->arch,
-                       wanted);
+    else if (axes->arch_given && strcmp(wanted, found->arch) != 0)
+        sb_quit("the GPU is %s; add --device emu to calculate for --arch %s", found->arch, wanted);
     else
         fprintf(stderr, "Device cuda: %s (%s).\n", found->gpu, found->arch);
-    return true;
 }
 
 static int supervise(const sb_sweep_options *o, sb_grid *grid) {
-    static const pass measuring = {SB_TASK_MEASURE, "", is_pending, mark_crashed};
-    static const pass profiling = {SB_TASK_PROFILE, "CUPTI: ", sb_awaits_profile,
-                                   mark_unprofilable};
     sweep s = {.options = o, .grid = grid};
-    sb_error error;
-    const bool ok = start_worker(&s, &error) && announce_device(&s, &error) &&
-                    sb_record_open(&s.record, o, grid, *s.devices, &error) &&
-                    run_pass(&s, &measuring, &error) &&
-                    (!o->profile || run_pass(&s, &profiling, &error)) &&
-                    sb_add_costs(&s.record, o, grid, &error) &&
-                    (!o->work_counts || o->shard > 0 || count_work(&s, &error)) &&
-                    sb_record_save(&s.record, true, &error);
-    sb_worker_stop(&s.worker);
-    if (!ok)
-        return sb_report(&error);
-
+    start_worker(&s);
+    announce_device(s.devices, &o->axes);
+    s.record = sb_record_open(o, grid, *s.devices);
+    run_pass(&s, (pass){SB_TASK_MEASURE, "", is_pending, mark_crashed});
+    if (o->profile)
+        run_pass(&s, (pass){SB_TASK_PROFILE, "CUPTI: ", sb_awaits_profile, mark_unprofilable});
+    sb_add_costs(&s.record, o, grid);
+    const bool counted = !o->work_counts || o->shard > 0 || count_work(&s);
+    sb_record_save(&s.record, true);
     sb_ranking_print(s.record.streamed ? stderr : stdout, &s.record.file, grid,
                      o->axes.preset >= 0);
     const sb_rows asked = {s.record.file.points.items, grid->n_points};
-    return s.counting_failed || SB_FIND(row, asked, sb_failed(row)) ? SB_EXIT_FAILED : SB_EXIT_OK;
+    return counted && !SB_FIND(row, asked, sb_failed(row)) ? SB_EXIT_OK : SB_EXIT_FAILED;
 }
 
 static int sweep_main(void) {
     sb_sweep_options options;
-    sb_grid grid;
-    sb_error error;
     sb_sweep_parse(&options);
-    const bool ok = sb_grid_make(&options.axes, &grid, &error);
-    if (ok && options.shards)
-        sb_grid_keep_shard(&grid, options.shard, options.shards);
-    const int status = !ok              ? sb_report(&error)
-                       : sb_is_worker() ? sb_sweep_serve(&options, &grid)
-                                        : supervise(&options, &grid);
-    sb_grid_free(&grid);
-    return status;
+    sb_grid *grid = sb_grid_of(&options.axes);
+    if (options.shards)
+        sb_grid_keep_shard(grid, options.shard, options.shards);
+    return sb_is_worker() ? sb_sweep_serve(&options, grid) : supervise(&options, grid);
 }
 
 const sb_command sb_command_sweep = {

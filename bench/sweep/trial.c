@@ -16,20 +16,19 @@ static const double noisy_spread = 0.05;
 static const double explained_drop = 0.95, unexplained_drop = 0.75;
 
 static double begin(const char *range) {
-    sb_range_push(range);
+    sb_nvtx_push(range);
     return sb_now();
 }
 
 static bool end(sb_trial *trial, double start, bool ok) {
     trial->spent += sb_now() - start;
-    sb_range_pop();
-    return ok;
+    return sb_nvtx_pop(ok);
 }
 
-bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, const sb_settings *settings,
-                     sb_error *error) {
+bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, sb_error *error) {
+    const sb_settings settings = sb_point_settings(trial->point, trial->options->jobs);
     const double start = begin("upload");
-    trial->run = sb_run_open(trial->device, trial->variant, problem, settings, error);
+    trial->run = sb_run_open(trial->device, trial->point->variant, problem, &settings, error);
     return end(trial, start, trial->run != NULL);
 }
 
@@ -41,8 +40,8 @@ double sb_loosen_for(const sb_variant *variant, sb_expected *expected) {
     return largest;
 }
 
-bool sb_trial_check(sb_trial *trial, sb_error *error) {
-    trial->row->tolerance = sb_loosen_for(trial->variant, trial->expected);
+static bool check(sb_trial *trial, sb_error *error) {
+    trial->row->tolerance = sb_loosen_for(trial->point->variant, trial->expected);
     const double start = begin("check");
     return end(trial, start,
                sb_run_check(trial->run, trial->expected, &trial->row->max_error, error));
@@ -50,6 +49,8 @@ bool sb_trial_check(sb_trial *trial, sb_error *error) {
 
 bool sb_trial_warm_up(sb_trial *trial, sb_error *error) {
     const sb_sweep_options *o = trial->options;
+    if (!check(trial, error))
+        return false;
     const double start = begin("warm-up");
     bool ok;
     trial->launch_seconds = INFINITY;
@@ -102,7 +103,7 @@ static void watch_clocks(sb_trial *trial) {
 static bool check_last_launch(sb_trial *trial, sb_error *error) {
     const double start = begin("download");
     double max_error;
-    sb_loosen_for(trial->variant, trial->expected);
+    sb_loosen_for(trial->point->variant, trial->expected);
     const bool ok = sb_run_verify(trial->run, trial->expected, &max_error, error);
     trial->row->max_error = ok ? fmax(trial->row->max_error, max_error) : max_error;
     if (!ok && error->cause == SB_WRONG)

@@ -9,10 +9,11 @@
 
 typedef struct {
     const sb_sweep_options *options;
-    const sb_variant *variant;
+    const sb_point *point;
     sb_expected *expected; // shared with its rivals
     sb_device *device;
     sb_result *row; // receives the error, the timings and the clocks
+    int index;      // of the point within its shape
     sb_run *run;
 
     double launch_seconds; // on the wall clock, with the harness's share
@@ -21,11 +22,9 @@ typedef struct {
     bool finished;
 } sb_trial;
 
-// Fill in the first five fields, then call these in order. sb_trial_close is safe at any time.
-bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, const sb_settings *settings,
-                     sb_error *error);
-bool sb_trial_check(sb_trial *trial, sb_error *error);
-bool sb_trial_warm_up(sb_trial *trial, sb_error *error);
+// Fill in the first six fields, then call these in order. sb_trial_close is safe at any time.
+bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, sb_error *error);
+bool sb_trial_warm_up(sb_trial *trial, sb_error *error); // after checking it
 // Until `finished`. The last call also checks its last launch.
 bool sb_trial_repeat(sb_trial *trial, sb_error *error);
 // Adds to the row what follows from its timings, and makes it `ok`.

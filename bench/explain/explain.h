@@ -1,0 +1,51 @@
+// The parts of `shapbench explain`.
+#ifndef SB_BENCH_EXPLAIN_EXPLAIN_H
+#define SB_BENCH_EXPLAIN_EXPLAIN_H
+
+#include "bench/explain/inputs.h"
+#include "host/library/internal.h"
+#include "host/output.h"
+
+enum { SB_TO_VALUES, SB_TO_WORDS, SB_TO_OVERALL, SB_TO_ORDERS, SB_FILES_WRITTEN };
+
+typedef struct {
+    // What was asked.
+    sb_input_flags input;
+    shapbench_settings settings;
+    bool sampling_settled; // otherwise the model decides: independent walks if they can express it
+    const sb_variant *variant;           // null for auto
+    const char *paths[SB_FILES_WRITTEN]; // null unless given
+    int print;
+
+    // How it is done.
+    sb_inputs *inputs;
+    sb_method method;
+    int written, most_pairs; // of the explanations so far
+} sb_explain_run;
+
+extern const char *const sb_output_names[]; // by shapbench_output, and then a null
+void sb_explain_parse(sb_explain_run *run);
+
+// The files of each token's value. Each is fed one explanation at a time, and then a null, so
+// neither holds a data set in memory. The library's reports give the words.
+typedef void sb_view(FILE *stream, const sb_explain_run *run, const shapbench_explanation *x);
+sb_view sb_view_csv, sb_view_json;
+
+// What `explain` writes. Files are opened before the work, so that a bad path fails at once, and
+// they appear whole or not at all. The summary waits in memory until they have.
+typedef struct {
+    const char *path; // of the values, as the user would write it
+    FILE *orders;     // for the caller to write, or null
+    FILE *reader;     // standard output, or standard error if a file has taken that
+    bool show_errors; // some file has every sample's standard errors
+} sb_destinations;
+
+// Refuses a path that is an input or another output.
+sb_destinations sb_destinations_open(const sb_explain_run *run);
+// A null explanation ends the files, and prints the summary.
+void sb_destinations_add(const sb_explain_run *run, const shapbench_explanation *x);
+
+// Ends the command unless the library has made something.
+void *sb_made_or_quit(const void *made, const shapbench_error *fault);
+
+#endif
