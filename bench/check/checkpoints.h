@@ -2,7 +2,7 @@
 #ifndef SB_BENCH_CHECK_CHECKPOINTS_H
 #define SB_BENCH_CHECK_CHECKPOINTS_H
 
-#include "host/model/job.h"
+#include "host/model/problem.h"
 
 typedef struct {
     const char *name;

@@ -8,6 +8,7 @@
 #include "bench/common/cli.h"
 #include "bench/common/json.h"
 #include "bench/results/format.h"
+#include "host/model/files/scanner.h"
 #include "host/output.h"
 
 static const char format_name[] = "shapbench-results";
@@ -38,23 +39,16 @@ static const char *repeated_name(sb_result_index index) {
 }
 
 static json_t *parse(const char *path) {
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        sb_quit("cannot read %s: %s", path, strerror(errno));
-    const int first = getc(stream);
-    if (first == 0xFF || first == 0xFE)
-        sb_quit("%s: this is UTF-16; save it as UTF-8", path);
-    const bool byte_order_mark = first == 0xEF && getc(stream) == 0xBB && getc(stream) == 0xBF;
-    if (!byte_order_mark)
-        ungetc(first, stream);
+    sb_scanner text;
+    SB_MUST(sb_scanner_open(&text, path, error));
     json_error_t fault;
-    json_t *json = json_loadf(stream, JSON_REJECT_DUPLICATES, &fault);
-    if (!json && ferror(stream))
+    json_t *json = json_loadf(text.stream, JSON_REJECT_DUPLICATES, &fault);
+    if (!json && ferror(text.stream))
         sb_quit("%s: %s", path, strerror(errno));
     if (!json)
         sb_quit("%s: line %d: %s: %s", path, fault.line,
-                feof(stream) ? "the file is truncated" : "not valid JSON", fault.text);
-    fclose(stream);
+                feof(text.stream) ? "the file is truncated" : "not valid JSON", fault.text);
+    sb_scanner_close(&text);
     return json;
 }
 

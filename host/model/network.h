@@ -45,8 +45,8 @@ bool sb_network_validate(const sb_network *network, sb_error *error);
 bool sb_tokens_validate(const sb_network *network, const int32_t *tokens, int length,
                         sb_error *error);
 
-// A network that owns its arrays has each from malloc, and each list of strings from
-// sb_strings_copy. Freeing zeroes it, and is harmless on one that is partly filled.
+// A network that owns its arrays has each from malloc, and each list of strings in one
+// allocation. Freeing zeroes it, and is harmless on one that is partly filled.
 bool sb_network_copy(const sb_network *network, sb_network *copy, sb_error *error);
 void sb_network_free(sb_network *network);
 // The list and its strings, of which any may be null, in one allocation.

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "host/clock.h"
-#include "host/model/job.h"
 #include "kernels/cpu/team.h"
 #include "kernels/orders.h"
 #include "kernels/probe.h"

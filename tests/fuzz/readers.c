@@ -142,22 +142,22 @@ static void read_rows(sb_error *error) {
 
 static void read_tokens(sb_error *error) {
     enum { TOKENS = 4 };
-    sb_vocab vocab;
-    if (!accepted(sb_vocab_read(path, TOKENS, &vocab, error), error))
+    const char **tokens = sb_vocab_read(path, TOKENS, error);
+    if (!accepted(tokens, error))
         return;
     for (int id = 0; id < TOKENS; id++) {
         char *page, *end, *usual_end;
         size_t size;
         FILE *stream = open_memstream(&page, &size);
-        sb_write_text(stream, vocab.tokens[id], true);
+        sb_write_text(stream, tokens[id], true);
         fclose(stream);
         REQUIRE(!strpbrk(page, "<>\"'\033"));
         free(page);
-        const float value = sb_parse_float(vocab.tokens[id], &end);
-        const float usual = strtof(vocab.tokens[id], &usual_end);
+        const float value = sb_parse_float(tokens[id], &end);
+        const float usual = strtof(tokens[id], &usual_end);
         REQUIRE(end == usual_end && (value == usual || isnan(usual)));
     }
-    sb_vocab_free(&vocab);
+    free((void *)tokens);
 }
 
 static void read_texts(sb_error *error) {

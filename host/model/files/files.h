@@ -60,13 +60,8 @@ void sb_dataset_close(sb_dataset *dataset); // harmless on a zeroed or failed on
 // A permutations file of orders of `seq_len` positions. The caller frees the result.
 int32_t *sb_orders_read(const char *path, int seq_len, int *n_permutations, sb_error *error);
 
-typedef struct {
-    const char **tokens; // valid UTF-8, by id
-    char *text;          // what they point into
-} sb_vocab;
-
-bool sb_vocab_read(const char *path, int vocab_size, sb_vocab *vocab, sb_error *error);
-void sb_vocab_free(sb_vocab *vocab);
+// The tokens by id, each valid UTF-8, in one allocation.
+const char **sb_vocab_read(const char *path, int vocab_size, sb_error *error);
 
 // The folder's model and the first `samples` rows of its data set. Fails if it has fewer.
 bool sb_workload_read(const char *folder, int samples, sb_workload *workload, sb_error *error);

@@ -1,4 +1,5 @@
 // Finds a model folder's files, and reads its model, whatever the version.
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -75,9 +76,11 @@ static bool find_files(const sb_meta *meta, const char *folder, sb_model_files *
 // Adds what to do, where the folder is one of the things that people mistake for a model folder.
 static void advise(const char *folder, sb_error *error) {
     char tensors[PATH_MAX];
-    sb_error ignored;
-    const char *advice = sb_file_kind_advice(sb_file_kind_at(folder));
-    if (sb_path_join(folder, SB_TENSOR_FILE, tensors, &ignored) && access(tensors, F_OK) == 0)
+    const int file = open(folder, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const char *advice = sb_file_kind_of(file).advice;
+    if (file >= 0)
+        close(file);
+    if (sb_path_join(folder, SB_TENSOR_FILE, tensors, &(sb_error){0}) && access(tensors, F_OK) == 0)
         advice = "it seems to be another library's model; " SB_IMPORT_ADVICE;
     if (advice)
         sb_error_set(error, SB_BAD_INPUT, "%s is not a model folder with an " SB_META_FILE ": %s",
@@ -128,22 +131,16 @@ static bool read_version1(const sb_model_files *files, sb_network *network, sb_e
     return true;
 }
 
-static bool read_vocabulary(const char *path, sb_network *network, sb_error *error) {
-    sb_vocab vocab;
-    if (sb_vocab_read(path, network->vocab_size, &vocab, error))
-        network->vocabulary = sb_strings_copy(vocab.tokens, network->vocab_size, error);
-    sb_vocab_free(&vocab);
-    return network->vocabulary != NULL;
-}
-
 bool sb_network_read(const sb_model_files *files, sb_network *network, sb_error *error) {
     *network = (sb_network){0};
     sb_meta meta = {0};
-    const bool ok = (!*files->meta || sb_meta_load(&meta, files->meta, error)) &&
-                    (files->version > 1 ? sb_version2_read(&meta, files, network)
-                                        : read_version1(files, network, error)) &&
-                    (!meta.root || read_class_names(&meta, files->version, network)) &&
-                    (!*files->vocab || read_vocabulary(files->vocab, network, error));
+    const bool ok =
+        (!*files->meta || sb_meta_load(&meta, files->meta, error)) &&
+        (files->version > 1 ? sb_version2_read(&meta, files, network)
+                            : read_version1(files, network, error)) &&
+        (!meta.root || read_class_names(&meta, files->version, network)) &&
+        (!*files->vocab ||
+         (network->vocabulary = sb_vocab_read(files->vocab, network->vocab_size, error)));
     json_decref(meta.root);
     if (!ok)
         sb_network_free(network);

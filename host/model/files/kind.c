@@ -1,8 +1,6 @@
 #include "host/model/files/kind.h"
 
-#include <stdbool.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define TOKENIZE                                                                                   \
@@ -10,21 +8,21 @@
     "with `python -m shapbench export tokenize`"
 
 static const struct {
-    const char *start;
+    const char *starts[5];
     sb_file_kind kind;
 } signatures[] = {
-    {"PK\3\4", SB_FILE_CHECKPOINT},
-    {"\x80\2", SB_FILE_CHECKPOINT},
-    {"\x80\4", SB_FILE_CHECKPOINT},
-    {"\x80\5", SB_FILE_CHECKPOINT},
-    {"\x93NUMPY", SB_FILE_NUMPY},
-    {"\x1f\x8b", SB_FILE_GZIP},
-    {"PAR1", SB_FILE_PARQUET},
-    {"version https://git-lfs", SB_FILE_LFS_POINTER},
-    {"{", SB_FILE_JSON},
-    {"[{", SB_FILE_JSON},
-    {"[\n", SB_FILE_JSON},
-    {"[\r", SB_FILE_JSON},
+    {{"PK\3\4", "\x80\2", "\x80\4", "\x80\5"},
+     {"it seems to be a zip archive or a pickle, such as a PyTorch checkpoint; " SB_IMPORT_ADVICE,
+      .weights = true}},
+    {{"\x93NUMPY"}, {.advice = "it seems to be a NumPy array; " SB_IMPORT_ADVICE}},
+    {{"\x1f\x8b"}, {"it seems to be compressed; unpack it with gunzip", .weights = true}},
+    {{"PAR1"}, {.advice = "it seems to be a Parquet table; save its texts as CSV, then " TOKENIZE}},
+    {{"version https://git-lfs"},
+     {"it seems to be a Git LFS pointer; fetch the file itself with `git lfs pull`",
+      .weights = true}},
+    {{"{", "[{", "[\n", "[\r"},
+     {.advice = "it seems to be JSON; if it is export_meta.json, give its folder as the model, or "
+                "else " TOKENIZE}},
 };
 
 // Numbers have few letters: an exponent, "nan", "inf" or a title. Words are mostly letters.
@@ -39,45 +37,19 @@ static bool is_prose(const unsigned char *bytes, size_t size) {
     return letters >= 10 && letters > digits;
 }
 
-sb_file_kind sb_file_kind_of(FILE *stream) {
+sb_file_kind sb_file_kind_of(int file) {
     char block[4096 + 1] = {0};
-    const ssize_t size = pread(fileno(stream), block, sizeof block - 1, 0);
-    if (size <= 0)
-        return SB_FILE_OTHER;
+    const ssize_t size = pread(file, block, sizeof block - 1, 0);
     if (block[8] == '{' && memcmp(block + 5, "\0\0\0", 3) == 0)
-        return SB_FILE_SAFETENSORS;
-    const char *start = block + (memcmp(block, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+        return (sb_file_kind){"it seems to be a safetensors file; if export_meta.json lies beside "
+                              "it, give their folder as the model, or else " SB_IMPORT_ADVICE,
+                              .safetensors = true};
+    const char *text = block + (memcmp(block, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     for (size_t i = 0; i < sizeof signatures / sizeof *signatures; i++)
-        if (strncmp(start, signatures[i].start, strlen(signatures[i].start)) == 0)
-            return signatures[i].kind;
-    return is_prose((const unsigned char *)block, size) ? SB_FILE_TEXTS : SB_FILE_OTHER;
-}
-
-sb_file_kind sb_file_kind_at(const char *path) {
-    struct stat status;
-    FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!stream)
-        return SB_FILE_OTHER;
-    const sb_file_kind kind = sb_file_kind_of(stream);
-    fclose(stream);
-    return kind;
-}
-
-const char *sb_file_kind_advice(sb_file_kind kind) {
-    static const char *const advice[] = {
-        [SB_FILE_SAFETENSORS] =
-            "it seems to be a safetensors file; if export_meta.json lies "
-            "beside it, give their folder as the model, or else " SB_IMPORT_ADVICE,
-        [SB_FILE_CHECKPOINT] = "it seems to be a zip archive or a pickle, such as a PyTorch "
-                               "checkpoint; " SB_IMPORT_ADVICE,
-        [SB_FILE_NUMPY] = "it seems to be a NumPy array; " SB_IMPORT_ADVICE,
-        [SB_FILE_GZIP] = "it seems to be compressed; unpack it with gunzip",
-        [SB_FILE_PARQUET] = "it seems to be a Parquet table; save its texts as CSV, then " TOKENIZE,
-        [SB_FILE_LFS_POINTER] = "it seems to be a Git LFS pointer; fetch the file itself with "
-                                "`git lfs pull`",
-        [SB_FILE_JSON] = "it seems to be JSON; if it is export_meta.json, give its folder as the "
-                         "model, or else " TOKENIZE,
-        [SB_FILE_TEXTS] = "it seems to hold texts, as a CSV of reviews does; " TOKENIZE,
-    };
-    return advice[kind];
+        for (const char *const *start = signatures[i].starts; *start; start++)
+            if (strncmp(text, *start, strlen(*start)) == 0)
+                return signatures[i].kind;
+    const bool prose = size > 0 && is_prose((const unsigned char *)block, size);
+    return (sb_file_kind){
+        .advice = prose ? "it seems to hold texts, as a CSV of reviews does; " TOKENIZE : NULL};
 }

@@ -2,29 +2,18 @@
 #ifndef SB_HOST_MODEL_FILES_KIND_H
 #define SB_HOST_MODEL_FILES_KIND_H
 
-#include <stdio.h>
+#include <stdbool.h>
 
 #define SB_IMPORT_ADVICE                                                                           \
     "import the model in Python, and save it with shapbench.Explainer(model).save(DIR)"
 
-typedef enum {
-    SB_FILE_OTHER, // numbers, or nothing that is known
-    SB_FILE_SAFETENSORS,
-    SB_FILE_CHECKPOINT, // a zip archive or a pickle, as torch.save writes
-    SB_FILE_NUMPY,
-    SB_FILE_GZIP,
-    SB_FILE_PARQUET,
-    SB_FILE_LFS_POINTER,
-    SB_FILE_JSON,
-    SB_FILE_TEXTS,
+typedef struct {
+    const char *advice; // "it seems to be ...; do this". Null for numbers, or nothing that is known
+    bool safetensors;
+    bool weights; // it may stand for a model's weights
 } sb_file_kind;
 
-// From the first bytes of a regular file. The stream's position is left alone.
-sb_file_kind sb_file_kind_of(FILE *stream);
-// SB_FILE_OTHER for anything but a regular file that can be read.
-sb_file_kind sb_file_kind_at(const char *path);
-
-// "it seems to be ...; do this". Null for SB_FILE_OTHER.
-const char *sb_file_kind_advice(sb_file_kind kind);
+// From the first bytes of an open file, whose position is left alone.
+sb_file_kind sb_file_kind_of(int file);
 
 #endif

@@ -187,11 +187,11 @@ static bool read_header(sb_tensor_file *file) {
                        strerror(errno));
     if (!S_ISREG(status.st_mode))
         return sb_fail(file->error, SB_BAD_INPUT, "cannot read %s: not a file", file->path);
-    const sb_file_kind kind = sb_file_kind_of(file->stream);
+    const sb_file_kind kind = sb_file_kind_of(fileno(file->stream));
     uint64_t length;
-    if (kind == SB_FILE_CHECKPOINT || kind == SB_FILE_LFS_POINTER || kind == SB_FILE_GZIP)
-        return fault(file, NULL, "not a safetensors file: %s", sb_file_kind_advice(kind));
-    if (kind != SB_FILE_SAFETENSORS)
+    if (kind.weights)
+        return fault(file, NULL, "not a safetensors file: %s", kind.advice);
+    if (!kind.safetensors)
         return fault(file, NULL, "%s",
                      status.st_size > (off_t)sizeof length
                          ? "not a safetensors file, which starts with a length and then '{'"

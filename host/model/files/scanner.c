@@ -56,9 +56,9 @@ static bool open_stream(sb_scanner *scanner) {
     if (!skip_mark(scanner))
         return true;
     // A safetensors file may start with a zero byte too.
-    const sb_file_kind kind = sb_file_kind_of(scanner->stream);
-    return kind == SB_FILE_SAFETENSORS
-               ? sb_scan_fail(scanner, "the file is not text: %s", sb_file_kind_advice(kind))
+    const sb_file_kind kind = sb_file_kind_of(fileno(scanner->stream));
+    return kind.safetensors
+               ? sb_scan_fail(scanner, "the file is not text: %s", kind.advice)
                : sb_scan_fail(scanner, "the file is UTF-16 or UTF-32; save it as UTF-8");
 }
 
@@ -133,16 +133,15 @@ bool sb_scan_file_has_more(sb_scanner *scanner) {
 }
 
 static bool reject_word(sb_scanner *scanner, const char *what, const char *fault) {
-    const sb_file_kind kind = sb_file_kind_of(scanner->stream);
-    if (kind != SB_FILE_OTHER)
+    const sb_file_kind kind = sb_file_kind_of(fileno(scanner->stream));
+    if (kind.advice)
         return sb_scan_fail(scanner, "%s is missing, as this is not a file of numbers: %s", what,
-                            sb_file_kind_advice(kind));
-    char quoted[MAX_QUOTED * 4 + 8];
-    sb_quote(scanner->word, scanner->length, MAX_QUOTED, quoted);
+                            kind.advice);
     if (memchr(scanner->word, ',', scanner->length))
         fault = "but commas are not allowed: write decimal points, not decimal commas, and put "
                 "white space between values";
-    return sb_scan_fail(scanner, "%s is '%s', %s", what, quoted, fault);
+    return sb_scan_fail(scanner, "%s is '%s', %s", what,
+                        sb_quoted_bytes(scanner->word, scanner->length, MAX_QUOTED).text, fault);
 }
 
 static bool scan_word(sb_scanner *scanner, const char *what) {

@@ -1,45 +1,31 @@
 #include "host/model/files/text.h"
 
-#include <string.h>
+#include "host/utf8.h"
 
-void sb_quote(const char *bytes, size_t length, size_t limit, char *quoted) {
+sb_quotation sb_quoted_bytes(const char *bytes, size_t length, size_t limit) {
+    sb_quotation quotation;
+    char *end = quotation.text;
     for (size_t i = 0; i < length && i < limit; i++) {
         const unsigned char byte = bytes[i];
-        quoted += sprintf(quoted, byte >= ' ' && byte < 0x7f ? "%c" : "\\x%02x", byte);
+        end += sprintf(end, byte >= ' ' && byte < 0x7f ? "%c" : "\\x%02x", byte);
     }
-    sprintf(quoted, "%s", length > limit ? "..." : "");
-}
-
-sb_quotation sb_quoted(const char *text, size_t limit) {
-    sb_quotation quotation;
-    sb_quote(text, strlen(text), limit, quotation.text);
+    sprintf(end, "%s", length > limit ? "..." : "");
     return quotation;
 }
 
-static bool continues(unsigned char byte) {
-    return (byte & 0xc0) == 0x80;
-}
-
 void sb_write_text(FILE *stream, const char *text, bool html) {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        const bool punctuation = at[0] == 0xe2 && continues(at[1]) && continues(at[2]);
-        const int code = punctuation ? 0x2000 | (at[1] & 0x3f) << 6 | (at[2] & 0x3f) : 0;
-        if ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069)) {
+    static const char *const references[0x80] = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
+    for (const char *start = text; *text; start = text) {
+        const int32_t code = sb_utf8_next(&text);
+        if ((code >= 0x80 && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+            (code >= 0x2066 && code <= 0x2069))
             fprintf(stream, "\\u%04x", code);
-            at += 2;
-        } else if (at[0] == 0xc2 && continues(at[1]) && at[1] < 0xa0) {
-            fprintf(stream, "\\u%04x", *++at);
-        } else if (*at < ' ' || *at == 0x7f) {
-            fprintf(stream, "\\x%02x", *at);
-        } else if (html && strchr("&<>\"'", *at)) {
-            fputs(*at == '&'   ? "&amp;"
-                  : *at == '<' ? "&lt;"
-                  : *at == '>' ? "&gt;"
-                  : *at == '"' ? "&quot;"
-                               : "&#39;",
-                  stream);
-        } else {
-            putc(*at, stream);
-        }
+        else if ((code > 0 && code < ' ') || code == 0x7f)
+            fprintf(stream, "\\x%02x", code);
+        else if (html && code > 0 && code < 0x80 && references[code])
+            fputs(references[code], stream);
+        else
+            fwrite(start, 1, text - start, stream);
     }
 }

@@ -39,41 +39,37 @@ static bool read_lines(sb_scanner *scanner, char *text, line_counts *counts) {
     return true;
 }
 
-static bool read_vocab(sb_scanner *scanner, int vocab_size, sb_vocab *vocab) {
-    line_counts counts = {0};
-    vocab->text = sb_calloc(scanner->size + 1, 1, scanner->error);
-    if (!vocab->text || !read_lines(scanner, vocab->text, &counts))
-        return false;
+static const char **list_tokens(sb_scanner *scanner, int vocab_size, const char *line,
+                                line_counts counts) {
     const bool skip_blanks = counts.filled == vocab_size;
     if (!skip_blanks && (counts.last_filled > vocab_size || counts.lines < vocab_size)) {
         scanner->line = counts.last_filled ? counts.last_filled : 1;
-        return sb_scan_fail(scanner, "%s: the file has %ld tokens, but vocab_size is %d",
-                            !counts.filled               ? "empty"
-                            : counts.filled < vocab_size ? "truncated"
-                                                         : "surplus tokens",
-                            counts.filled, vocab_size);
+        sb_scan_error(scanner, "%s: the file has %ld tokens, but vocab_size is %d",
+                      !counts.filled               ? "empty"
+                      : counts.filled < vocab_size ? "truncated"
+                                                   : "surplus tokens",
+                      counts.filled, vocab_size);
+        return NULL;
     }
-    vocab->tokens = sb_calloc(vocab_size, sizeof *vocab->tokens, scanner->error);
-    const char *line = vocab->text;
-    for (int id = 0; vocab->tokens && id < vocab_size; line += strlen(line) + 1)
+    const char **tokens =
+        sb_calloc(vocab_size * sizeof *tokens + scanner->size + 1, 1, scanner->error);
+    if (tokens)
+        line = memcpy(tokens + vocab_size, line, scanner->size + 1);
+    for (int id = 0; tokens && id < vocab_size; line += strlen(line) + 1)
         if (!skip_blanks || !is_blank(line))
-            vocab->tokens[id++] = line;
-    return vocab->tokens != NULL;
+            tokens[id++] = line;
+    return tokens;
 }
 
-bool sb_vocab_read(const char *path, int vocab_size, sb_vocab *vocab, sb_error *error) {
-    *vocab = (sb_vocab){0};
+const char **sb_vocab_read(const char *path, int vocab_size, sb_error *error) {
     sb_scanner scanner;
-    const bool ok =
-        sb_scanner_open(&scanner, path, error) && read_vocab(&scanner, vocab_size, vocab);
+    line_counts counts = {0};
+    char *text =
+        sb_scanner_open(&scanner, path, error) ? sb_calloc(scanner.size + 1, 1, error) : NULL;
+    const char **tokens = text && read_lines(&scanner, text, &counts)
+                              ? list_tokens(&scanner, vocab_size, text, counts)
+                              : NULL;
     sb_scanner_close(&scanner);
-    if (!ok)
-        sb_vocab_free(vocab);
-    return ok;
-}
-
-void sb_vocab_free(sb_vocab *vocab) {
-    free(vocab->tokens);
-    free(vocab->text);
-    *vocab = (sb_vocab){0};
+    free(text);
+    return tokens;
 }
