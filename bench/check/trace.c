@@ -66,7 +66,7 @@ static void read_options(options *o) {
     o->variants[0] = one_variant("--variant", variant);
     if (o->input.rows.several)
         sb_misuse("--sample all or a list does not apply: trace follows one sample");
-    if (o->input.target < 0 || o->input.target_name)
+    if (o->input.asked.target < 0 || o->input.asked.target_name)
         sb_misuse("--target takes a number here: trace follows one output");
     if (o->shape >= 0 && sb_input_names_model(&o->input))
         sb_misuse("give either --shape or a model, not both");
@@ -79,7 +79,7 @@ static bool make_case(const options *o, const sb_shape *shape, sb_case *made, sb
     if (flags->permutations || flags->activation >= 0 || flags->pad_id >= 0)
         return sb_fail(error, SB_BAD_INPUT,
                        "--permutations, --activation and --pad-id need a model; give --model");
-    if (!sb_case_make(shape, flags->seed, made, error))
+    if (!sb_case_make(shape, flags->asked.seed, made, error))
         return false;
     sb_problem *problem = &made->problem;
     if (flags->sample >= problem->samples)
@@ -88,18 +88,18 @@ static bool make_case(const options *o, const sb_shape *shape, sb_case *made, sb
     problem->tokens += (size_t)flags->sample * problem->seq_len;
     problem->samples = 1;
     if (flags->n_permutations_given)
-        problem->n_permutations = flags->n_permutations;
+        problem->n_permutations = flags->asked.n_permutations;
     if (flags->n_permutations_given ||
         sb_variant_info(o->variants[0])->orders == SB_ORDERS_SEEDED ||
         sb_variant_info(o->variants[1])->orders == SB_ORDERS_SEEDED)
         problem->orders = NULL;
     if (flags->target_given)
-        problem->target = flags->target;
+        problem->target = flags->asked.target;
     if (flags->threads_given)
-        made->settings.threads = flags->settings.threads;
-    if (flags->settings.tile)
-        made->settings.tile = flags->settings.tile;
-    made->settings.jobs = flags->settings.jobs;
+        made->settings.threads = flags->threads;
+    if (flags->tile)
+        made->settings.tile = flags->tile;
+    made->settings.jobs = flags->asked.jobs;
     return true;
 }
 
@@ -218,7 +218,8 @@ static int trace_main(void) {
     int status;
     if (sb_input_names_model(&o.input)) {
         const sb_problem problem = sb_inputs_problem(sb_inputs_open(&o.input));
-        status = trace_problem(&o, &(sb_shape){0}, &problem, &o.input.settings, &error);
+        const sb_settings settings = {o.input.threads, o.input.tile, .jobs = o.input.asked.jobs};
+        status = trace_problem(&o, &(sb_shape){0}, &problem, &settings, &error);
     } else {
         const sb_shape shape = sb_shape_at(o.shape < 0 ? 0 : o.shape);
         sb_case made = {0};

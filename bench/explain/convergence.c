@@ -13,29 +13,27 @@ enum {
 };
 
 typedef struct {
-    const sb_variant *variant; // null for auto
-    uint64_t seed;
-    sb_settings settings;
+    sb_request request; // what every run shares
 
     const char *name; // of the folder
     sb_workload workload;
     shapbench_model *model;
     shapbench_sample *samples;
-    sb_device *gpu; // or null
     shapbench_result *truth, *result;
     sb_rows rows;
 } study;
 
 // One run on every sample, as `explain` would make it. Leaves its result in the study, and returns
 // a row that has its time for a sample, without the set-up.
-static sb_result estimate(study *s, shapbench_sampling sampling, int pairs, uint64_t seed) {
-    const shapbench_settings settings = {
-        .sampling = sampling, .seed = seed, .jobs = s->settings.jobs, .n_permutations = pairs};
-    const sb_request walks = {.variant = sampling == SHAPBENCH_STRATIFIED ? NULL : s->variant,
-                              .gpu = s->gpu,
-                              .settings = s->settings};
+static sb_result estimate(study *s, shapbench_sampling sampling, int pairs, int run) {
+    sb_request request = s->request;
+    request.asked = (shapbench_settings){.sampling = sampling,
+                                         .seed = request.asked.seed + run,
+                                         .jobs = request.asked.jobs,
+                                         .n_permutations = pairs};
+    request.variant = sampling == SHAPBENCH_STRATIFIED ? NULL : request.variant;
     const int samples = s->workload.samples;
-    shapbench_explainer *explainer = SB_MUST(sb_explainer_open(s->model, &settings, &walks, error));
+    shapbench_explainer *explainer = SB_MUST(sb_explainer_open(s->model, &request, error));
     sb_method method;
     SB_MUST(sb_estimator_prepare(sb_explainer_estimator(explainer), s->workload.seq_len, samples,
                                  &method, error));
@@ -79,7 +77,7 @@ static double add_point(study *s, shapbench_sampling sampling, int pairs) {
     double times[SEEDS], squares = 0, evaluations = 0;
     sb_result *row = SB_PUSH(s->rows);
     for (int i = 0; i < SEEDS; i++) {
-        *row = estimate(s, sampling, pairs, s->seed + i);
+        *row = estimate(s, sampling, pairs, i);
         times[i] = row->seconds;
         squares += squared_error(s) / SEEDS;
         for (int sample = 0; sample < s->workload.samples; sample++)
@@ -98,7 +96,7 @@ static double add_point(study *s, shapbench_sampling sampling, int pairs) {
 
 // With a seed that no point uses.
 static sb_result find_truth(study *s, shapbench_sampling sampling, int pairs) {
-    const sb_result row = estimate(s, sampling, pairs, s->seed + SEEDS);
+    const sb_result row = estimate(s, sampling, pairs, SEEDS);
     shapbench_result_free(s->truth);
     s->truth = s->result;
     s->result = NULL;
@@ -137,10 +135,10 @@ static void prepare(study *s, const char *folder, int samples) {
     const sb_network network = sb_network_of(&workload->model);
     shapbench_error fault;
     s->model = sb_made_or_quit(shapbench_model_new(&network, &fault), &fault);
-    if (!s->variant || s->variant->gpu)
-        s->gpu = sb_cuda_open(&(sb_error){0});
-    if (s->variant && s->variant->gpu && !s->gpu)
-        sb_quit("%s needs a GPU here: the emulator is never timed", s->variant->name);
+    const sb_variant *variant = s->request.variant;
+    s->request.gpu = !variant || variant->gpu ? sb_cuda_open(&(sb_error){0}) : NULL;
+    if (variant && variant->gpu && !s->request.gpu)
+        sb_quit("%s needs a GPU here: the emulator is never timed", variant->name);
 }
 
 // The new rows replace those of the same workload and variant, and its stratified ones.
@@ -157,7 +155,7 @@ static void write_results(sb_results_file *file, sb_rows rows) {
 }
 
 static int convergence_main(void) {
-    static study s = {.settings = {.threads = SB_DEFAULT_THREADS}};
+    static study s = {.request.threads = SB_DEFAULT_THREADS};
     const char *model = NULL, *into = NULL, *variant = "auto";
     int samples = 4, max_permutations = 1024;
     const sb_flag flags[] = {
@@ -168,13 +166,14 @@ static int convergence_main(void) {
         {"max-permutations", "P", "Double the pairs up to P (default %d)", sb_read_int,
          &max_permutations, .range = {1, SB_MAX_SEQ_LEN}},
         {"variant", "NAME", "The kernel (default auto)", sb_read_text, .to = &variant},
-        {"seed", "N", "The first seed of the orders (default 0)", sb_read_seed, .to = &s.seed},
+        {"seed", "N", "The first seed of the orders (default 0)", sb_read_seed,
+         .to = &s.request.asked.seed},
         {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_jobs,
-         .to = &s.settings.jobs},
+         .to = &s.request.asked.jobs},
     };
     sb_add_flags(flags);
     sb_parse_flags();
-    s.variant = strcmp(variant, "auto") ? sb_variant_in("--variant", variant) : NULL;
+    s.request.variant = strcmp(variant, "auto") ? sb_variant_in("--variant", variant) : NULL;
     if (!model)
         sb_misuse("--model is missing");
     // The path is tried too, so that a read-only file or a folder of shards fails before any work.
@@ -185,7 +184,7 @@ static int convergence_main(void) {
     measure(&s, max_permutations);
     if (into)
         write_results(&file, s.rows);
-    sb_device_close(s.gpu);
+    sb_device_close(s.request.gpu);
     return SB_EXIT_OK;
 }
 

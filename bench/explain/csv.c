@@ -2,7 +2,7 @@
 #include "bench/explain/explain.h"
 
 void sb_view_csv(FILE *stream, const sb_explain_run *run, const shapbench_explanation *x) {
-    const bool several = run->input.rows.several, classes = run->input.target < 0;
+    const bool several = run->input.rows.several, classes = run->input.asked.target < 0;
     const bool single = sb_network_outputs(run->inputs->network) == 1;
     if (!run->written)
         fprintf(stream, "%s%sfeature_idx,token_id,shap_value\n", several ? "sample," : "",

@@ -65,21 +65,23 @@ static void open_explainer(session *s) {
         sb_warn("to explain with the kernel of --kernel, add --variant %s", last->name);
     if (!run->sampling_settled &&
         !sb_network_for_walks(inputs->network, &(sb_model){0}, &(sb_error){0}))
-        run->settings.sampling = SHAPBENCH_STRATIFIED;
+        run->input.asked.sampling = SHAPBENCH_STRATIFIED;
     if (inputs->orders)
-        run->settings.n_permutations = inputs->n_orders;
-    sb_request walks = {.orders = inputs->orders,
-                        .order_length = inputs->dataset.seq_len,
-                        .variant = run->variant,
-                        .gpu_only = run->variant ? run->variant->gpu
-                                                 : strcmp(run->input.device, "auto") != 0,
-                        .settings = run->input.settings,
-                        .pick = sb_pick_fastest,
-                        .progress = show_progress,
-                        .context = s};
-    if (run->settings.sampling != SHAPBENCH_STRATIFIED)
-        walks.gpu = s->gpu = open_gpu(run->variant, run->input.device, walks.gpu_only);
-    s->explainer = SB_MUST(sb_explainer_open(inputs->model, &run->settings, &walks, error));
+        run->input.asked.n_permutations = inputs->n_orders;
+    sb_request request = {run->input.asked,
+                          .orders = inputs->orders,
+                          .order_length = inputs->dataset.seq_len,
+                          .variant = run->variant,
+                          .gpu_only = run->variant ? run->variant->gpu
+                                                   : strcmp(run->input.device, "auto") != 0,
+                          .threads = run->input.threads,
+                          .tile = run->input.tile,
+                          .pick = sb_pick_fastest,
+                          .progress = show_progress,
+                          .context = s};
+    if (!sb_is_stratified(&run->input.asked))
+        request.gpu = s->gpu = open_gpu(run->variant, run->input.device, request.gpu_only);
+    s->explainer = SB_MUST(sb_explainer_open(inputs->model, &request, error));
     SB_MUST(sb_estimator_prepare(sb_explainer_estimator(s->explainer), inputs->dataset.seq_len,
                                  inputs->samples, &run->method, error));
 }
@@ -87,7 +89,7 @@ static void open_explainer(session *s) {
 static void announce(const sb_explain_run *run) {
     const sb_method *method = &run->method;
     const sb_device *device = method->device;
-    const bool walks = run->settings.sampling != SHAPBENCH_STRATIFIED;
+    const bool walks = !sb_is_stratified(&run->input.asked);
     if (walks && method->pairs != method->asked_pairs && !run->inputs->dataset.ragged)
         fprintf(stderr, "Rounded %d pairs up to %d: a whole Latin square has %d orders\n",
                 method->asked_pairs, method->pairs, run->inputs->dataset.seq_len);
@@ -168,7 +170,7 @@ static void save_orders(const session *s, FILE *stream) {
 static void sum_up(const session *s) {
     const sb_method *method = &s->run.method;
     const sb_inputs *inputs = s->run.inputs;
-    const bool stratified = s->run.settings.sampling == SHAPBENCH_STRATIFIED;
+    const bool stratified = sb_is_stratified(&s->run.input.asked);
     if (s->worst_error > noisy_error && !method->max_error && !inputs->orders)
         fprintf(s->destinations.reader, "These values are noisy. For better ones, use %s\n",
                 stratified ? "--max-error 0.01" : "--sampling stratified");

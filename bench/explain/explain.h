@@ -11,7 +11,6 @@ enum { SB_TO_VALUES, SB_TO_WORDS, SB_TO_OVERALL, SB_TO_ORDERS, SB_FILES_WRITTEN 
 typedef struct {
     // What was asked.
     sb_input_flags input;
-    shapbench_settings settings;
     bool sampling_settled; // otherwise the model decides: independent walks if they can express it
     const sb_variant *variant;           // null for auto
     const char *paths[SB_FILES_WRITTEN]; // null unless given

@@ -142,8 +142,7 @@ static const sb_variant *run_race(const contest *c, const char *key, json_t *rec
     return winner;
 }
 
-const sb_variant *sb_pick_fastest(void *context, sb_device *gpu,
-                                  const sb_variant *const *candidates, int count,
+const sb_variant *sb_pick_fastest(sb_device *gpu, const sb_variant *const *candidates, int count,
                                   const sb_problem *problem, const sb_settings *settings,
                                   sb_error *error) {
     // This run's own choices, which stand whether or not the cache could take them.
@@ -152,7 +151,6 @@ const sb_variant *sb_pick_fastest(void *context, sb_device *gpu,
         const sb_variant *variant;
     }) chosen;
     static bool spoiled; // a GPU does not recover from a crash
-    (void)context;
     if (spoiled) {
         sb_error_set(error, SB_CRASHED, "a kernel has crashed on %s", gpu->gpu.name);
         return NULL;

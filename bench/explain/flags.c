@@ -14,8 +14,8 @@ static const char *flag_for_walks(const sb_explain_run *flags) {
 
 // Leaves the sampling open if no flag bears on it.
 static void settle_sampling(sb_explain_run *flags) {
-    shapbench_settings *settings = &flags->settings;
-    const bool asks_stratified = settings->sampling == SHAPBENCH_STRATIFIED;
+    shapbench_settings *settings = &flags->input.asked;
+    const bool asks_stratified = sb_is_stratified(settings);
     const char *walks = flag_for_walks(flags);
     const char *stratified = asks_stratified                             ? "--sampling stratified"
                              : settings->evaluations                     ? "--evaluations"
@@ -31,10 +31,10 @@ static void settle_sampling(sb_explain_run *flags) {
 }
 
 static void check_combination(const sb_explain_run *flags) {
-    const shapbench_settings *settings = &flags->settings;
+    const shapbench_settings *settings = &flags->input.asked;
     const bool latin = settings->sampling == SHAPBENCH_LATIN;
-    const bool unbudgeted = settings->sampling == SHAPBENCH_STRATIFIED && !settings->evaluations &&
-                            !flags->input.n_permutations_given;
+    const bool unbudgeted =
+        sb_is_stratified(settings) && !settings->evaluations && !flags->input.n_permutations_given;
     if (flags->input.permutations && (latin || settings->max_error))
         sb_misuse("--permutations fixes the orders, so it cannot go with %s",
                   latin ? "--sampling latin" : "--max-error");
@@ -54,8 +54,8 @@ static void refuse_text(const sb_flag *flag, char *text) {
 }
 
 void sb_explain_parse(sb_explain_run *f) {
-    *f = (sb_explain_run){.settings = {.sampling = SHAPBENCH_INDEPENDENT}, .print = 10};
-    shapbench_settings *settings = &f->settings;
+    *f = (sb_explain_run){.print = 10};
+    shapbench_settings *settings = &f->input.asked;
     const char *variant = "auto";
     int evaluations = 0;
     const sb_flag flags[] = {
@@ -100,11 +100,8 @@ void sb_explain_parse(sb_explain_run *f) {
     sb_parse_with_inputs(&f->input);
     f->variant = strcmp(variant, "auto") ? sb_variant_in("--variant", variant) : NULL;
     settings->evaluations = evaluations;
-    settings->target = f->input.target;
-    settings->target_name = f->input.target_name;
-    settings->seed = f->input.seed;
-    settings->jobs = f->input.settings.jobs;
-    settings->n_permutations = f->input.n_permutations_given ? f->input.n_permutations : 0;
+    if (!f->input.n_permutations_given)
+        settings->n_permutations = 0;
     settle_sampling(f);
     check_combination(f);
 }

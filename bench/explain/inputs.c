@@ -8,25 +8,26 @@
 enum { DEFAULT_VOCAB_SIZE = 30522 };
 
 static void read_target(const sb_flag *flag, char *text) {
-    sb_input_flags *flags = flag->to;
+    shapbench_settings *asked = flag->to;
     char *end;
     strtod(text, &end);
     const bool numeric = !*end && !isalpha((unsigned char)*text); // "nan" is a name
-    flags->target = numeric ? sb_int_in("--target", text, 0, SB_MAX_WIDTH - 1)
+    asked->target = numeric ? sb_int_in("--target", text, 0, SB_MAX_WIDTH - 1)
                     : strcmp(text, "predicted") == 0 ? SHAPBENCH_PREDICTED
                     : strcmp(text, "all") == 0       ? SHAPBENCH_ALL
                                                      : 0;
-    flags->target_name = numeric || flags->target ? NULL : text;
+    asked->target_name = numeric || asked->target ? NULL : text;
 }
 
 void sb_parse_with_inputs(sb_input_flags *f) {
     static const char *const activations[] = {"identity", "relu", NULL};
-    *f = (sb_input_flags){.vocab_size = -1,
-                          .activation = -1,
-                          .pad_id = -1,
-                          .n_permutations = SB_DEFAULT_PERMUTATIONS,
-                          .settings = {.threads = SB_DEFAULT_THREADS},
-                          .device = "auto"};
+    *f = (sb_input_flags){
+        .vocab_size = -1,
+        .activation = -1,
+        .pad_id = -1,
+        .asked = {.sampling = SHAPBENCH_INDEPENDENT, .n_permutations = SB_DEFAULT_PERMUTATIONS},
+        .threads = SB_DEFAULT_THREADS,
+        .device = "auto"};
     SB_PUSH(f->rows.ranges); // row 0
     const sb_flag flags[] = {
         {.help = "The model:", .group = 1},
@@ -52,22 +53,22 @@ void sb_parse_with_inputs(sb_input_flags *f) {
         {"target", "N",
          "The model's output, from 0 (default 0); explain also takes a class's name, 'predicted' "
          "or 'all'",
-         read_target, f, .given = &f->target_given},
+         read_target, &f->asked, .given = &f->target_given},
         {"n-permutations", "P", "Pairs of walks (default %d). Also --npermutations", sb_read_int,
-         &f->n_permutations, .range = {1, SB_MAX_PERMUTATIONS}, .given = &f->n_permutations_given,
-         .aliases = "npermutations n"},
-        {"seed", "N", "The seed of the orders (default 0)", sb_read_seed, .to = &f->seed},
+         &f->asked.n_permutations, .range = {1, SB_MAX_PERMUTATIONS},
+         .given = &f->n_permutations_given, .aliases = "npermutations n"},
+        {"seed", "N", "The seed of the orders (default 0)", sb_read_seed, .to = &f->asked.seed},
         {"permutations", "FILE", "Walk these orders instead of the seed's", sb_read_path,
          .to = &f->permutations},
         {.help = "Where it runs:", .group = 3},
         {"device", "NAME", "For GPU variants: auto, cuda, emu or ptx (default auto)",
          sb_read_device, &f->device, .aliases = "de"},
         {"threads", "N", "Threads a block, for GPU variants (default %d)", sb_read_threads,
-         &f->settings.threads, .given = &f->threads_given},
-        {"tile", "N", "A GPU variant's tile size (default: it chooses)", sb_read_int,
-         &f->settings.tile, .range = {0, INT_MAX}},
+         &f->threads, .given = &f->threads_given},
+        {"tile", "N", "A GPU variant's tile size (default: it chooses)", sb_read_int, &f->tile,
+         .range = {0, INT_MAX}},
         {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_jobs,
-         .to = &f->settings.jobs},
+         .to = &f->asked.jobs},
     };
     sb_add_flags(flags);
     sb_parse_with_kernels();
@@ -112,8 +113,8 @@ static void open_samples(sb_inputs *inputs) {
     const sb_input_flags *flags = inputs->flags;
     const sb_model_files *files = &inputs->files;
     const int outputs = sb_network_outputs(inputs->network);
-    if (flags->target >= outputs)
-        sb_quit("--target %d is out of range: %s has outputs 0 to %d", flags->target,
+    if (flags->asked.target >= outputs)
+        sb_quit("--target %d is out of range: %s has outputs 0 to %d", flags->asked.target,
                 files->weights, outputs - 1);
     SB_MUST(sb_dataset_open(&inputs->dataset, files->dataset, inputs->network, error));
     const int rows = inputs->dataset.samples;
@@ -138,9 +139,10 @@ sb_inputs *sb_inputs_open(const sb_input_flags *flags) {
     if (flags->permutations)
         inputs->orders = SB_MUST(
             sb_orders_read(flags->permutations, inputs->dataset.seq_len, &inputs->n_orders, error));
-    if (inputs->orders && flags->n_permutations_given && flags->n_permutations != inputs->n_orders)
+    if (inputs->orders && flags->n_permutations_given &&
+        flags->asked.n_permutations != inputs->n_orders)
         sb_warn("walking the %d orders of %s, not --n-permutations %d", inputs->n_orders,
-                flags->permutations, flags->n_permutations);
+                flags->permutations, flags->asked.n_permutations);
     return inputs;
 }
 
@@ -168,12 +170,12 @@ sb_problem sb_inputs_problem(sb_inputs *inputs) {
     SB_MUST(sb_network_for_walks(inputs->network, model, error));
     read_row(inputs, tokens);
     return (sb_problem){model,
-                        inputs->flags->target,
+                        inputs->flags->asked.target,
                         inputs->dataset.seq_len,
                         .samples = 1,
                         .tokens = tokens,
                         .n_permutations =
-                            inputs->orders ? inputs->n_orders : inputs->flags->n_permutations,
-                        .seed = inputs->flags->seed,
+                            inputs->orders ? inputs->n_orders : inputs->flags->asked.n_permutations,
+                        .seed = inputs->flags->asked.seed,
                         .orders = inputs->orders};
 }

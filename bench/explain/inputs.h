@@ -10,14 +10,11 @@ typedef struct {
     const char *model, *weights, *dataset, *embeddings, *permutations; // null unless given
     int vocab_size, activation, pad_id; // -1 unless given; activation 1 is ReLU
     sb_sample_rows rows;
-    int sample;              // the first of them
-    int target;              // an output, SHAPBENCH_PREDICTED or SHAPBENCH_ALL
-    const char *target_name; // a class, in place of `target`; or null
-    uint64_t seed;
-    int n_permutations;
+    int sample;               // the first of them
+    shapbench_settings asked; // --target, --seed, --n-permutations and --jobs
+    int threads, tile;
     bool n_permutations_given, threads_given, target_given;
-    sb_settings settings; // --threads, --tile and --jobs
-    const char *device;   // as host/verify/devices.h names them
+    const char *device; // as host/verify/devices.h names them
 } sb_input_flags;
 
 // sb_parse_with_kernels, with these flags too.

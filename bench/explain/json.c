@@ -8,7 +8,7 @@
 enum { FORMAT_VERSION = 1, DUMP_FLAGS = JSON_REAL_PRECISION(9) };
 
 static json_t *target_asked(const sb_explain_run *run, const shapbench_explanation *first) {
-    const int target = run->input.target;
+    const int target = run->input.asked.target;
     return target >= 0 ? json_integer(first->target)
                        : json_string(target == SHAPBENCH_ALL ? "all" : "predicted");
 }
@@ -32,9 +32,9 @@ static void write_settings(FILE *stream, const sb_explain_run *run,
         sb_json_real(method->max_error ? method->max_error : NAN), "max_permutations",
         sb_json_integer_if(method->max_error, method->max_permutations), "variant", method->variant,
         "device", method->device->name, "threads",
-        sb_json_integer_if(method->on_gpu, run->input.settings.threads), "output",
+        sb_json_integer_if(method->on_gpu, run->input.threads), "output",
         sb_output_names[first->output], "evaluations",
-        sb_json_integer_if(run->settings.evaluations, run->settings.evaluations));
+        sb_json_integer_if(run->input.asked.evaluations, run->input.asked.evaluations));
     fputc('{', stream);
     json_dumpf(settings, stream, DUMP_FLAGS | JSON_EMBED);
     json_decref(settings);
@@ -42,7 +42,7 @@ static void write_settings(FILE *stream, const sb_explain_run *run,
     if (run->inputs->orders)
         fputs(", \"seed\": null", stream);
     else
-        fprintf(stream, ", \"seed\": %" PRIu64, run->settings.seed);
+        fprintf(stream, ", \"seed\": %" PRIu64, run->input.asked.seed);
     fputs(",\n\"samples\": [", stream);
 }
 
@@ -99,6 +99,5 @@ void sb_view_json(FILE *stream, const sb_explain_run *run, const shapbench_expla
         write_sample(stream, run, x);
     else
         fprintf(stream, "\n],\n\"n_permutations\": %s}\n",
-                run->settings.sampling == SHAPBENCH_STRATIFIED ? "null"
-                                                               : sb_format("%d", run->most_pairs));
+                sb_is_stratified(&run->input.asked) ? "null" : sb_format("%d", run->most_pairs));
 }

@@ -5,15 +5,15 @@
 enum { DEFAULT_MAX_PERMUTATIONS = 100000 };
 
 bool sb_method_budget(const sb_request *request, int length, sb_method *method, sb_error *error) {
-    const bool latin = request->sampling == SHAPBENCH_LATIN;
-    const int cap = request->max_permutations ? request->max_permutations : SB_MAX_PERMUTATIONS;
-    const int pairs = (int)sb_round_up(request->n_permutations, latin && length ? length : 1);
-    *method = (sb_method){.asked_pairs = request->n_permutations,
+    const shapbench_settings *asked = &request->asked;
+    const bool latin = asked->sampling == SHAPBENCH_LATIN;
+    const int cap = asked->max_permutations ?: SB_MAX_PERMUTATIONS;
+    const int pairs = (int)sb_round_up(asked->n_permutations, latin && length ? length : 1);
+    const int most = asked->max_permutations ?: (int)fmax(pairs, DEFAULT_MAX_PERMUTATIONS);
+    *method = (sb_method){.asked_pairs = asked->n_permutations,
                           .pairs = pairs,
-                          .max_error = request->max_error,
-                          .max_permutations = request->max_permutations
-                                                  ? cap
-                                                  : (int)fmax(pairs, DEFAULT_MAX_PERMUTATIONS)};
+                          .max_error = asked->max_error,
+                          .max_permutations = most};
     return pairs <= cap || sb_fail(error, SB_BAD_INPUT, "%d pairs%s are more than the cap of %d",
                                    pairs, latin ? ", in whole Latin squares," : "", cap);
 }

@@ -1,6 +1,7 @@
 #include "host/estimate/estimator.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "host/estimate/stratified/stratified.h"
 #include "host/estimate/walks/walks.h"
@@ -22,34 +23,29 @@ struct sb_estimator {
     sb_walker walker;
 };
 
-static bool is_stratified(const sb_request *request) {
-    return request->sampling == SHAPBENCH_STRATIFIED;
-}
-
 static bool validate(const sb_network *network, const sb_request *r, sb_error *error) {
+    const bool probability = r->asked.output == SHAPBENCH_PROBABILITY;
     const char *fault = NULL;
-    if (is_stratified(r) && (r->orders || r->variant))
+    if (sb_is_stratified(&r->asked) && (r->orders || r->variant))
         fault = "stratified sampling walks no orders, and runs no variant";
-    else if (!is_stratified(r) && (r->probability || r->evaluations))
-        fault = r->probability ? "walks explain logits; a probability needs stratified sampling"
-                               : "the budget of walks is in pairs, not evaluations";
-    else if (r->orders && (r->sampling == SHAPBENCH_LATIN || r->max_error))
+    else if (!sb_is_stratified(&r->asked) && (probability || r->asked.evaluations))
+        fault = probability ? "walks explain logits; a probability needs stratified sampling"
+                            : "the budget of walks is in pairs, not evaluations";
+    else if (r->orders && (r->asked.sampling == SHAPBENCH_LATIN || r->asked.max_error))
         fault = "given orders leave no room for Latin squares or a maximum error";
     return (!fault || sb_fail(error, SB_BAD_INPUT, "%s", fault)) &&
-           sb_in_range("the target", r->target, SHAPBENCH_ALL, sb_network_outputs(network) - 1,
-                       error);
+           sb_in_range("the target", r->asked.target, SHAPBENCH_ALL,
+                       sb_network_outputs(network) - 1, error);
 }
 
-static void fill_defaults(sb_request *r) {
-    if (!r->settings.jobs)
-        r->settings.jobs = sb_default_jobs();
-    if (r->n_permutations || r->evaluations)
+static void fill_defaults(shapbench_settings *s) {
+    s->jobs = s->jobs ?: sb_default_jobs();
+    if (s->n_permutations || s->evaluations)
         return;
-    if (!is_stratified(r))
-        r->n_permutations =
-            (int)fmin(DEFAULT_PAIRS, r->max_permutations ? r->max_permutations : DEFAULT_PAIRS);
-    else if (!r->max_error)
-        r->max_error = default_max_error;
+    if (!sb_is_stratified(s))
+        s->n_permutations = MIN(DEFAULT_PAIRS, s->max_permutations ?: DEFAULT_PAIRS);
+    else if (!s->max_error)
+        s->max_error = default_max_error;
 }
 
 sb_estimator *sb_estimator_open(const sb_network *network, const sb_request *request,
@@ -58,12 +54,15 @@ sb_estimator *sb_estimator_open(const sb_network *network, const sb_request *req
     if (!e)
         return NULL;
     e->request = *request;
-    fill_defaults(&e->request);
-    e->walker = (sb_walker){.request = &e->request, .cpu = e->cpu = sb_cpu_open(error)};
+    fill_defaults(&e->request.asked);
+    e->walker =
+        (sb_walker){&e->request, e->cpu = sb_cpu_open(error),
+                    .settings = {request->threads, request->tile, .jobs = e->request.asked.jobs}};
     if (e->cpu &&
-        sb_valuer_make(network, request->probability, sb_evaluator_for(e->cpu->target),
-                       e->request.settings.jobs, &e->valuer, error) &&
-        (is_stratified(request) ||
+        sb_valuer_make(network, request->asked.output == SHAPBENCH_PROBABILITY,
+                       sb_evaluator_for(e->cpu->target), e->request.asked.jobs, &e->valuer,
+                       error) &&
+        (sb_is_stratified(&request->asked) ||
          sb_network_for_walks(&e->valuer.centred, &e->walker.model, error)))
         return e;
     sb_estimator_close(e);
@@ -82,7 +81,7 @@ void sb_estimator_close(sb_estimator *estimator) {
 bool sb_estimator_prepare(sb_estimator *estimator, int length, int count, sb_method *method,
                           sb_error *error) {
     const sb_request *request = &estimator->request;
-    if (!is_stratified(request)) {
+    if (!sb_is_stratified(&request->asked)) {
         const bool ok = sb_walker_prepare(&estimator->walker, length ? length : 1, count, error);
         *method = estimator->walker.method;
         return ok;
@@ -92,12 +91,12 @@ bool sb_estimator_prepare(sb_estimator *estimator, int length, int count, sb_met
     method->variant = sb_sampling_names[SHAPBENCH_STRATIFIED];
     method->device = estimator->cpu;
     method->capacity = (int)fmax(
-        1, request->settings.jobs * fmin(TEXTS_A_THREAD, (double)SB_MAX_SEQ_LEN / (length + 1)));
+        1, request->asked.jobs * fmin(TEXTS_A_THREAD, (double)SB_MAX_SEQ_LEN / (length + 1)));
     return true;
 }
 
 int sb_estimator_targets(const sb_estimator *estimator) {
-    return estimator->request.target == SHAPBENCH_ALL
+    return estimator->request.asked.target == SHAPBENCH_ALL
                ? sb_network_outputs(&estimator->valuer.centred)
                : 1;
 }
@@ -109,13 +108,9 @@ static void report_again(void *context) {
 
 bool sb_estimator_run(sb_estimator *estimator, const sb_text *texts, int count,
                       sb_estimate *estimates, sb_error *error) {
-    sb_course course = {.request = &estimator->request,
-                        .valuer = &estimator->valuer,
-                        .texts = texts,
-                        .count = count,
-                        .targets = sb_estimator_targets(estimator),
-                        .estimates = estimates,
-                        .error = error};
+    sb_course course = {
+        &estimator->request, &estimator->valuer, texts, count, sb_estimator_targets(estimator),
+        estimates,           .error = error};
     size_t made = 0;
     for (; made < (size_t)count * course.targets; made++) {
         const size_t length = texts[made / course.targets].length;
@@ -130,7 +125,7 @@ bool sb_estimator_run(sb_estimator *estimator, const sb_text *texts, int count,
     sb_watch_while_waiting(report_again, &course);
     // Helpers may take every task of a short run, and then this is the caller's only report.
     const bool wanted = sb_course_continues(&course, 0, 0, 0);
-    if (wanted && is_stratified(course.request))
+    if (wanted && sb_is_stratified(&course.request->asked))
         sb_sample_strata(&course);
     else if (wanted)
         sb_walk(&estimator->walker, &course);

@@ -8,27 +8,18 @@
 
 extern const char *const sb_sampling_names[]; // by shapbench_sampling, and then a null
 
+static inline bool sb_is_stratified(const shapbench_settings *settings) {
+    return settings->sampling == SHAPBENCH_STRATIFIED;
+}
+
 typedef struct {
     int finished, unfinished; // texts of this run
     int pairs;                // that an unfinished one has walked; 0 when stratified
     int64_t evaluations;      // that it has had
 } sb_progress;
 
-typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order of reading
-    shapbench_sampling sampling;
-    int target;       // an output, SHAPBENCH_PREDICTED or SHAPBENCH_ALL
-    bool probability; // stratified only
-    uint64_t seed;
-
-    // The budget for a text. Stratified sampling takes either number, and counts a pair as twice
-    // the tokens that are not padding. With neither, and no max_error, it samples to an error of
-    // 1%. Walks take 10 pairs. Either is raised to the least that its estimator can work with.
-    int n_permutations;
-    int64_t evaluations;
-    // Unless 0, sampling goes on past the budget until the relative error is below this, or until
-    // max_permutations, for which 0 means 100,000.
-    double max_error;
-    int max_permutations;
+typedef struct {
+    shapbench_settings asked; // a budget is raised to the least that its estimator can work with
 
     // Walks only.
     const int32_t *orders; // n_permutations x order_length, to walk in place of the seed's, or null
@@ -38,12 +29,10 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the ord
     bool gpu_only;             // a null `variant` may not fall back on the CPU
     // Optional. Picks one of the GPU variants that fit, which come with the most preferred first,
     // for launches like `problem`. Its tokens are null.
-    const sb_variant *(*pick)(void *context, sb_device *gpu, const sb_variant *const *candidates,
-                              int count, const sb_problem *problem, const sb_settings *settings,
+    const sb_variant *(*pick)(sb_device *gpu, const sb_variant *const *candidates, int count,
+                              const sb_problem *problem, const sb_settings *settings,
                               sb_error *error);
-    void *pick_context;
-
-    sb_settings settings; // stratified sampling reads only `jobs`
+    int threads, tile; // of a GPU variant
 
     // Optional. Called often, on the caller's thread. False fails the run with SB_CANCELLED.
     bool (*progress)(void *context, const sb_progress *progress);
@@ -94,8 +83,8 @@ typedef struct {
 typedef struct sb_estimator sb_estimator;
 
 // The network and what the request points to must outlive the estimator. Refuses a request that
-// contradicts itself or the network. One thread at a time may use it, and several may share a
-// network.
+// contradicts itself or the network, and ignores its target_name. One thread at a time may use it,
+// and several may share a network.
 sb_estimator *sb_estimator_open(const sb_network *network, const sb_request *request,
                                 sb_error *error);
 void sb_estimator_close(sb_estimator *estimator); // takes null

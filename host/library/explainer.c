@@ -60,7 +60,7 @@ static bool choose_target(shapbench_explainer *e, const shapbench_settings *sett
             : !sb_in_range("the target", target, SHAPBENCH_ALL, outputs - 1, error))
         return false;
     e->single_class = settings->target_name || target == SHAPBENCH_PREDICTED ? target : 1;
-    e->request.target = outputs == 1 ? 0 : target;
+    e->request.asked.target = outputs == 1 ? 0 : target;
     return true;
 }
 
@@ -82,24 +82,17 @@ static bool pass_progress(void *context, const sb_progress *progress) {
     return !e->progress || e->progress(e->context, progress->finished, e->n_samples);
 }
 
-shapbench_explainer *sb_explainer_open(const shapbench_model *model,
-                                       const shapbench_settings *settings, const sb_request *walks,
+shapbench_explainer *sb_explainer_open(const shapbench_model *model, const sb_request *wanted,
                                        sb_error *error) {
+    const shapbench_settings *settings = &wanted->asked;
     shapbench_explainer *e;
     if (!sb_given(model, error) || !validate_settings(settings, error) ||
         !(e = sb_calloc(1, sizeof *e, error)))
         return NULL;
     *e = (shapbench_explainer){
-        .network = shapbench_model_network(model), .request = *walks, .with_errors = INT_MAX};
+        .network = shapbench_model_network(model), .request = *wanted, .with_errors = INT_MAX};
     sb_request *request = &e->request;
-    request->sampling = settings->sampling;
-    request->probability = settings->output == SHAPBENCH_PROBABILITY;
-    request->seed = settings->seed;
-    request->n_permutations = settings->n_permutations;
-    request->evaluations = settings->evaluations;
-    request->max_error = settings->max_error;
-    request->max_permutations = settings->max_permutations;
-    request->settings.jobs = settings->jobs;
+
     if (!request->progress) {
         request->progress = pass_progress;
         request->context = e;
@@ -118,7 +111,7 @@ shapbench_explainer *shapbench_explainer_new(const shapbench_model *model,
     shapbench_settings defaults;
     shapbench_settings_default(&defaults);
     shapbench_explainer *explainer =
-        sb_explainer_open(model, settings ? settings : &defaults, &(sb_request){0}, &fault);
+        sb_explainer_open(model, &(sb_request){.asked = settings ? *settings : defaults}, &fault);
     if (!explainer)
         sb_error_export(&fault, error);
     return explainer;
@@ -161,8 +154,9 @@ static void oppose(sb_estimate *estimate, int length, bool probability) {
 }
 
 static bool aims_at_error(const sb_request *request) {
-    return request->max_error || (request->sampling == SHAPBENCH_STRATIFIED &&
-                                  !request->evaluations && !request->n_permutations);
+    return request->asked.max_error ||
+           (sb_is_stratified(&request->asked) && !request->asked.evaluations &&
+            !request->asked.n_permutations);
 }
 
 // `x` comes with what all of a sample's explanations share.
@@ -173,7 +167,7 @@ static bool describe(const shapbench_explainer *e, const char *const *names, sb_
     x->target = estimate->target;
     x->opposite = single && wanted == 0;
     if (x->opposite)
-        oppose(estimate, x->n_tokens, e->request.probability);
+        oppose(estimate, x->n_tokens, e->request.asked.output == SHAPBENCH_PROBABILITY);
     x->target_name = names ? names[single ? wanted : x->target] : NULL;
     x->predicted_name = names ? names[x->predicted] : NULL;
     x->base_value = estimate->base_value;
@@ -205,7 +199,7 @@ static bool describe_sample(const shapbench_explainer *e, const sb_text *text, i
     const sb_layout *layout = &result->layouts[index];
     shapbench_explanation shared = {
         .sample = text->number,
-        .output = e->request.probability ? SHAPBENCH_PROBABILITY : SHAPBENCH_LOGIT,
+        .output = e->request.asked.output,
         .n_tokens = layout->n_tokens,
         .token_ids = layout->token_ids,
         .text = layout->text,
@@ -213,7 +207,7 @@ static bool describe_sample(const shapbench_explainer *e, const sb_text *text, i
         .cut = layout->cut,
         .n_words = layout->n_words,
         .words = layout->words,
-        .sampling = e->request.sampling,
+        .sampling = e->request.asked.sampling,
     };
     const int targets = sb_estimator_targets(e->estimator);
     const sb_estimate *first = result->estimates + (size_t)index * targets;

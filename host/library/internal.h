@@ -14,10 +14,8 @@ bool sb_error_import(const shapbench_error *from, sb_error *to);
 // Takes over the arrays of a valid network, even if it fails.
 shapbench_model *sb_model_adopt(sb_network *network, sb_error *error);
 
-// `walks` gives the fields of a request that the settings lack: its orders, variant, device, launch
-// settings and progress.
-shapbench_explainer *sb_explainer_open(const shapbench_model *model,
-                                       const shapbench_settings *settings, const sb_request *walks,
+// As shapbench_explainer_new, but with the whole of a request.
+shapbench_explainer *sb_explainer_open(const shapbench_model *model, const sb_request *wanted,
                                        sb_error *error);
 sb_estimator *sb_explainer_estimator(const shapbench_explainer *explainer);
 const sb_request *sb_explainer_request(const shapbench_explainer *explainer);

@@ -18,7 +18,8 @@ static void print_heading(void) {
            "Bias |\n|---|---|---|---|---|---|---|---|\n");
 }
 
-static void print_verdict(const char *name, const subject *s, sb_request request, int seeds) {
+static void print_verdict(const char *name, const subject *s, shapbench_settings request,
+                          int seeds) {
     const verdict v = judge(s, request, seeds);
     printf("| %s, %d | %s", name, s->workload.seq_len, sb_sampling_names[request.sampling]);
     if (request.max_error)
@@ -31,8 +32,8 @@ static void print_verdict(const char *name, const subject *s, sb_request request
 // The truth is exact for short texts, and otherwise has 500 times the smaller budget.
 static void judge_errors(const char *name, subject s, bool probability, double max_error) {
     const int length = s.workload.seq_len, seeds = length > 1000 ? 12 : 40;
-    const sb_request request = {.probability = probability, .evaluations = 20 * (int64_t)length};
-    sb_request longer = request, stopping = {.probability = probability, .max_error = max_error};
+    const shapbench_settings request = {.output = probability, .evaluations = 20 * (int64_t)length};
+    shapbench_settings longer = request, stopping = {.output = probability, .max_error = max_error};
     longer.evaluations *= length > 1000 ? 100 : 500;
     longer.seed = seeds;
     s.truth = estimate(&s, &longer);
@@ -55,10 +56,10 @@ static void study_errors(const char *folder) {
 
 static void study_accuracy(const char *folder) {
     subject s = trained_subject(folder, 0, SAMPLES, 0);
-    s.truth = estimate(&s, &(sb_request){.sampling = SHAPBENCH_LATIN,
-                                         .n_permutations = LONG_LATIN_PAIRS,
-                                         .seed = 999});
-    const sb_request requests[] = {
+    s.truth = estimate(&s, &(shapbench_settings){.sampling = SHAPBENCH_LATIN,
+                                                 .n_permutations = LONG_LATIN_PAIRS,
+                                                 .seed = 999});
+    const shapbench_settings requests[] = {
         {.evaluations = 2560},
         {.evaluations = 33000},
         {.max_error = 0.01},
@@ -75,11 +76,12 @@ static void study_accuracy(const char *folder) {
 }
 
 // Of the wall clock, for a text. `together` is how many go into one run.
-static double milliseconds(const subject *s, sb_request request, int jobs, int together) {
+static double milliseconds(const subject *s, shapbench_settings request, int jobs, int together) {
     sb_error error;
     sb_estimate estimates[SAMPLES];
-    request.settings.jobs = jobs;
-    sb_estimator *estimator = sb_estimator_open(&s->network, &request, &error);
+    request.jobs = jobs;
+    sb_estimator *estimator =
+        sb_estimator_open(&s->network, &(sb_request){.asked = request}, &error);
     const double start = sb_now();
     for (int first = 0; first < SAMPLES; first += together) {
         if (!estimator ||
@@ -93,7 +95,7 @@ static double milliseconds(const subject *s, sb_request request, int jobs, int t
 }
 
 // One thread and the default take turns, and each time is the mean of its turns.
-static double compare_threads(const char *name, const subject *s, sb_request request,
+static double compare_threads(const char *name, const subject *s, shapbench_settings request,
                               int together) {
     double one = 0, all = 0;
     int turns = 0;
@@ -112,19 +114,19 @@ static double compare_all_threads(const subject *s) {
     printf(
         "| Sampling | Texts a run | 1 thread | %d threads | Faster by |\n|---|---|---|---|---|\n",
         sb_default_jobs());
-    const sb_request walks = {.sampling = SHAPBENCH_INDEPENDENT, .n_permutations = 129};
-    compare_threads("10 pairs", s, (sb_request){.sampling = SHAPBENCH_INDEPENDENT}, 1);
+    const shapbench_settings walks = {.sampling = SHAPBENCH_INDEPENDENT, .n_permutations = 129};
+    compare_threads("10 pairs", s, (shapbench_settings){.sampling = SHAPBENCH_INDEPENDENT}, 1);
     compare_threads("129 pairs", s, walks, 1);
     compare_threads("129 pairs", s, walks, SAMPLES);
-    compare_threads("Stratified to 1%", s, (sb_request){0}, 1);
-    return compare_threads("Stratified to 1%", s, (sb_request){0}, SAMPLES);
+    compare_threads("Stratified to 1%", s, (shapbench_settings){0}, 1);
+    return compare_threads("Stratified to 1%", s, (shapbench_settings){0}, SAMPLES);
 }
 
 static void study_speed(const char *folder) {
     subject s = trained_subject(folder, 0, SAMPLES, 0);
     const double stratified = compare_all_threads(&s);
-    const double latin =
-        milliseconds(&s, (sb_request){.sampling = SHAPBENCH_LATIN, .max_error = 0.01}, 1, SAMPLES);
+    const double latin = milliseconds(
+        &s, (shapbench_settings){.sampling = SHAPBENCH_LATIN, .max_error = 0.01}, 1, SAMPLES);
     printf("Latin squares reach 1%% in %.0f ms on one thread: %.0f times as long.\n", latin,
            latin / stratified);
     free_subject(&s);

@@ -12,8 +12,8 @@ static subject example(int count, int length) {
     return trained_subject(folder, 0, count, length);
 }
 
-static void expect_honesty(const subject *s, sb_request request, int seeds) {
-    request.settings.jobs = 1;
+static void expect_honesty(const subject *s, shapbench_settings request, int seeds) {
+    request.jobs = 1;
     const verdict v = judge(s, request, seeds);
     print_message("%d tokens, %.0f evaluations: error %.4f, stated %.4f, held %.3f and %.3f, bias "
                   "%.2f\n",
@@ -28,13 +28,14 @@ static void expect_honesty(const subject *s, sb_request request, int seeds) {
 // On a budget of 20 evaluations a token, and on the way to an error.
 static void study(subject s, bool probability, int truth_each, double max_error, int seeds) {
     const int64_t length = s.workload.seq_len;
-    s.truth = estimate(&s, &(sb_request){.probability = probability,
-                                         .evaluations = truth_each * length,
-                                         .seed = seeds,
-                                         .settings.jobs = 1});
+    s.truth = estimate(&s, &(shapbench_settings){.output = probability,
+                                                 .evaluations = truth_each * length,
+                                                 .seed = seeds,
+                                                 .jobs = 1});
     assert_true(length > 16 || s.truth->exact);
-    expect_honesty(&s, (sb_request){.probability = probability, .evaluations = 20 * length}, seeds);
-    expect_honesty(&s, (sb_request){.probability = probability, .max_error = max_error}, seeds);
+    expect_honesty(&s, (shapbench_settings){.output = probability, .evaluations = 20 * length},
+                   seeds);
+    expect_honesty(&s, (shapbench_settings){.output = probability, .max_error = max_error}, seeds);
     free_subject(&s);
 }
 
@@ -62,14 +63,14 @@ TEST(two_thousand_tokens) {
 TEST(batches_that_agree_by_luck_claim_nothing) {
     for (int length = 3; length <= 12; length += length < 6 ? 1 : 6) {
         subject s = random_subject(true, 8, length, length > 8 ? 2 : 0, 4);
-        s.truth = estimate(&s, &(sb_request){.evaluations = 1 << length, .settings.jobs = 1});
+        s.truth = estimate(&s, &(shapbench_settings){.evaluations = 1 << length, .jobs = 1});
         for (int trial = 0; trial < 120; trial++) {
             const bool latin = trial % 2;
-            const sb_request request = {.sampling = latin ? SHAPBENCH_LATIN : SHAPBENCH_INDEPENDENT,
-                                        .n_permutations =
-                                            (2 + trial / 2 % 2) * (latin ? length : 1),
-                                        .seed = trial,
-                                        .settings.jobs = 1};
+            const shapbench_settings request = {
+                .sampling = latin ? SHAPBENCH_LATIN : SHAPBENCH_INDEPENDENT,
+                .n_permutations = (2 + trial / 2 % 2) * (latin ? length : 1),
+                .seed = trial,
+                .jobs = 1};
             sb_estimate *estimates = estimate(&s, &request);
             for (int i = 0; i < s.workload.samples; i++) {
                 double miss = 0, norm = 0;

@@ -43,7 +43,7 @@ TEST(a_budget_that_covers_the_coalitions_gives_exact_values) {
         if (trial % 3 == 0)
             s.workload.tokens[n / 2] = 0; // padding, or a positional token with no effect
         sb_estimate *e = estimate(
-            &s, &(sb_request){.target = 1, .probability = probability, .evaluations = 1 << n});
+            &s, &(shapbench_settings){.target = 1, .output = probability, .evaluations = 1 << n});
         double wanted[MOST_PLAYERS];
         find_true_values(&s, probability ? SHAPBENCH_PROBABILITY : SHAPBENCH_LOGIT, 1, wanted);
         assert_true(e->exact && e->relative_error < 1e-4 && e->evaluations <= 1 << n);
@@ -99,7 +99,7 @@ TEST(values_add_up_and_repeats_are_equal_at_every_length) {
     for (int length = 2; length < 700; length += 1 + length / 8) {
         subject s = random_subject(true, 8, length, 1 + length / 2, 1);
         const int64_t budget = 20 * (int64_t)length;
-        sb_estimate *e = estimate(&s, &(sb_request){.evaluations = budget, .settings.jobs = 1});
+        sb_estimate *e = estimate(&s, &(shapbench_settings){.evaluations = budget, .jobs = 1});
         expect_additivity(e, length);
         assert_true(e->evaluations <= budget && (e->exact || e->evaluations >= budget * 9 / 10));
         for (int j = 1; j < length; j++)
@@ -113,7 +113,7 @@ TEST(values_add_up_and_repeats_are_equal_at_every_length) {
 TEST(the_longest_text_is_served_on_the_least_budget) {
     for (int pooled = 0; pooled < 2; pooled++) {
         subject s = random_subject(pooled, 4, SB_MAX_SEQ_LEN, 0, 1);
-        sb_estimate *e = estimate(&s, &(sb_request){.evaluations = 1});
+        sb_estimate *e = estimate(&s, &(shapbench_settings){.evaluations = 1});
         expect_additivity(e, SB_MAX_SEQ_LEN);
         assert_true(e->evaluations < 10 * (int64_t)SB_MAX_SEQ_LEN && e->relative_error > 0);
         free_estimates(&s, e);
@@ -124,13 +124,13 @@ TEST(the_longest_text_is_served_on_the_least_budget) {
 TEST(the_bits_depend_on_neither_threads_nor_other_texts) {
     for (int trial = 0; trial < 6; trial++) {
         subject s = random_subject(trial % 2, 16, 40, 0, 3);
-        sb_request request = {.sampling = trial / 2, .max_error = 0.1, .settings.jobs = 1};
+        shapbench_settings request = {.sampling = trial / 2, .max_error = 0.1, .jobs = 1};
         sb_estimate *alone = estimate(&s, &request);
         for (int count = 3; count > 0; count -= 2) {
             subject last = s;
             last.texts += 3 - count;
             last.workload.samples = count;
-            request.settings.jobs = 5 - count;
+            request.jobs = 5 - count;
             sb_estimate *shared = estimate(&last, &request);
             assert_memory_equal(shared[count - 1].values, alone[2].values, sizeof(double[3][40]));
             free_estimates(&last, shared);
@@ -144,7 +144,8 @@ TEST(a_constant_model_has_no_values_and_no_error) {
     for (int sampling = 0; sampling < 3; sampling++) {
         subject s = random_subject(true, 8, 50, 0, 1);
         memset((float *)s.network.steps[0].weights, 0, sizeof(float[8][8]));
-        sb_estimate *e = estimate(&s, &(sb_request){.sampling = sampling, .max_error = 0.01});
+        sb_estimate *e =
+            estimate(&s, &(shapbench_settings){.sampling = sampling, .max_error = 0.01});
         assert_true(e->converged && e->relative_error == 0 && e->evaluations <= 100000);
         for (int j = 0; j < 50; j++)
             assert_true(e->values[j] == 0 && e->std_errors[j] == 0 && e->word_errors[j] == 0);
@@ -156,7 +157,7 @@ TEST(a_constant_model_has_no_values_and_no_error) {
 TEST(a_constant_on_the_output_changes_no_bit) {
     for (int sampling = 0; sampling < 3; sampling++) {
         subject s = random_subject(true, 8, 20, 0, 1);
-        const sb_request request = {.sampling = sampling, .n_permutations = 40};
+        const shapbench_settings request = {.sampling = sampling, .n_permutations = 40};
         sb_estimate *plain = estimate(&s, &request);
         *(float *)s.network.steps[s.network.n_steps - 1].bias = 1e15F;
         sb_estimate *raised = estimate(&s, &request);
@@ -170,8 +171,10 @@ TEST(a_constant_on_the_output_changes_no_bit) {
 
 TEST(all_outputs_share_their_evaluations_and_each_meets_the_error) {
     subject s = random_subject(true, 16, 30, 0, 1);
-    const sb_request request = {.target = SHAPBENCH_ALL, .probability = true, .max_error = 0.05};
-    sb_estimator *estimator = sb_estimator_open(&s.network, &request, &error);
+    const shapbench_settings request = {
+        .target = SHAPBENCH_ALL, .output = SHAPBENCH_PROBABILITY, .max_error = 0.05};
+    sb_estimator *estimator =
+        sb_estimator_open(&s.network, &(sb_request){.asked = request}, &error);
     sb_estimate e[2];
     must(estimator && sb_estimator_run(estimator, s.texts, 1, e, &error));
     assert_true(e[0].converged && e[1].converged && e[1].target == 1);
@@ -192,9 +195,7 @@ TEST(a_cancelled_run_ends_soon_and_leaves_nothing) {
     for (int trial = 0; trial < 6; trial++) {
         subject s = random_subject(true, 8, 64, 0, 1 + trial % 2);
         int calls = 0;
-        const sb_request request = {.sampling = trial / 2,
-                                    .max_error = 1e-5,
-                                    .settings.jobs = 2,
+        const sb_request request = {{.sampling = trial / 2, .max_error = 1e-5, .jobs = 2},
                                     .progress = stop_in_the_middle,
                                     .context = &calls};
         sb_estimator *estimator = sb_estimator_open(&s.network, &request, &error);

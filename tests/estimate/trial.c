@@ -69,9 +69,10 @@ subject trained_subject(const char *folder, int first, int count, int length) {
     return make_subject(workload, first < workload.samples ? first : 0, count, length);
 }
 
-sb_estimate *estimate(const subject *s, const sb_request *request) {
+sb_estimate *estimate(const subject *s, const shapbench_settings *request) {
     sb_estimate *estimates = allocate(s->workload.samples, sizeof *estimates);
-    sb_estimator *estimator = sb_estimator_open(&s->network, request, &error);
+    sb_estimator *estimator =
+        sb_estimator_open(&s->network, &(sb_request){.asked = *request}, &error);
     require(estimator &&
             sb_estimator_run(estimator, s->texts, s->workload.samples, estimates, &error));
     sb_estimator_close(estimator);
@@ -103,7 +104,7 @@ static void count_interval(coverage *c, double miss, double t95, double own, dou
     c->hits += own > 0 && fabs(miss) <= t95 * hypot(own, truths);
 }
 
-verdict judge(const subject *s, sb_request request, int seeds) {
+verdict judge(const subject *s, shapbench_settings request, int seeds) {
     const int count = s->workload.samples, length = s->workload.seq_len;
     double *misses = allocate((size_t)count * length, sizeof *misses); // summed over the seeds
     double squares = 0, truths = 0, stated = 0;

@@ -22,7 +22,7 @@ subject trained_subject(const char *folder, int first, int count, int length);
 void free_subject(subject *s);
 
 // The caller frees them with free_estimates.
-sb_estimate *estimate(const subject *s, const sb_request *request);
+sb_estimate *estimate(const subject *s, const shapbench_settings *request);
 void free_estimates(const subject *s, sb_estimate *estimates);
 
 typedef struct {
@@ -34,6 +34,6 @@ typedef struct {
 } verdict;
 
 // The truth's own error is taken out of `error` and `bias`, and added to the intervals.
-verdict judge(const subject *s, sb_request request, int seeds);
+verdict judge(const subject *s, shapbench_settings request, int seeds);
 
 #endif

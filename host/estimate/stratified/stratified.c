@@ -81,7 +81,7 @@ static double find_values(const sb_survey *survey, int target, double *values) {
 // Sets the estimates' relative errors and the strata's variances, in which each target counts for
 // its relative error. Returns the total variance to aim at; infinity if max_error needs no less.
 static double assess(sb_survey *survey, sb_estimate *estimates, double *values) {
-    const double max_error = survey->course->request->max_error;
+    const double max_error = survey->course->request->asked.max_error;
     sb_strata *strata = &survey->strata;
     double total = 0, least_ratio = INFINITY;
     for (int t = 0; t < survey->game.targets; t++) {
@@ -133,8 +133,10 @@ static bool sample(sb_survey *survey, const sb_text *text, sb_estimate *estimate
     if (!survey->strata.count)
         return check_finite(survey, text, estimates, error);
     const double pair = 2.0 * survey->game.unpadded;
-    double budget = request->evaluations ? (double)request->evaluations : pair * method.pairs;
-    const double cap = request->max_error ? fmax(budget, pair * method.max_permutations) : budget;
+    double budget =
+        request->asked.evaluations ? (double)request->asked.evaluations : pair * method.pairs;
+    const double cap =
+        request->asked.max_error ? fmax(budget, pair * method.max_permutations) : budget;
     budget = fmax(budget, fmin(cap, LEAST_TO_STOP));
     sb_plan_first_round(&survey->strata,
                         fmax(budget, fmin(cap, CHEAP_TO_FINISH)) - (double)survey->evaluations);
@@ -189,14 +191,14 @@ static void write_estimate(const sb_survey *survey, const sb_text *text, int tar
     e->evaluations = survey->evaluations;
     e->t95 = sb_t95(e->degrees_of_freedom);
     if (exact)
-        sb_estimate_exactly(e, survey->course->request->max_error);
+        sb_estimate_exactly(e, survey->course->request->asked.max_error);
 }
 
 static bool estimate(sb_survey *survey, const sb_text *text, sb_estimate *estimates,
                      sb_error *error) {
     sb_game *game = &survey->game;
     if (!sb_game_make(survey->course->valuer, text->tokens, text->length,
-                      survey->course->request->target, survey->thread, survey->threads, game,
+                      survey->course->request->asked.target, survey->thread, survey->threads, game,
                       error))
         return false;
     double *cells =

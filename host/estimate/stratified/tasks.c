@@ -162,7 +162,7 @@ take_draws(const sb_survey *survey, const sb_task *task, int thread) {
     const sb_workbench *bench = &survey->benches[thread];
     const size_t each = (size_t)stratum->runs * sb_sides(stratum);
     const size_t room = (size_t)stratum->runs * stratum->longest, batch = sb_batch_draws(stratum);
-    const uint64_t stream = sb_order_key(survey->course->request->seed, task->stratum);
+    const uint64_t stream = sb_order_key(survey->course->request->asked.seed, task->stratum);
     memcpy(bench->deck, game->deck, game->players * sizeof *bench->deck);
     for (size_t done = 0; done < (size_t)task->count; done += batch) {
         const size_t count = task->count - done < batch ? task->count - done : batch;

@@ -1,4 +1,4 @@
-#include "host/estimate/walks/additivity.h"
+#include "host/estimate/walks/ledger.h"
 
 #include <float.h>
 #include <math.h>

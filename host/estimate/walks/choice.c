@@ -1,4 +1,6 @@
 // How the walks are cut into batches and launches, and which variant takes them.
+#include <sys/param.h>
+
 #include "host/estimate/walks/walks.h"
 #include "host/runtime/variants.h"
 
@@ -15,29 +17,21 @@ enum {
     NARROW_LAYER = 16, // units
 };
 
-static int min(int a, int b) {
-    return a < b ? a : b;
-}
-
-static int max(int a, int b) {
-    return a > b ? a : b;
-}
-
 bool sb_is_single_square(const sb_walker *w) {
-    return w->request->sampling == SHAPBENCH_LATIN && w->method.pairs == w->length;
+    return sb_is_latin(w) && w->method.pairs == w->length;
 }
 
 // Batches hold whole squares, except that a single one is cut up to give independent orders' error.
 int sb_batch_pairs(const sb_walker *w, int index, int done) {
     const int wanted = w->method.pairs;
-    const int square = w->request->sampling == SHAPBENCH_LATIN ? w->length : 1;
+    const int square = sb_is_latin(w) ? w->length : 1;
     if (done >= wanted) {
         const int room = w->method.max_error ? (w->method.max_permutations - done) / square : 0;
-        return square * min(room, max(1, done / square / SB_MIN_BATCHES));
+        return square * MIN(room, MAX(1, done / square / SB_MIN_BATCHES));
     }
     const int unit = sb_is_single_square(w) ? 1 : square, units = wanted / unit;
     const int batches =
-        min(units, min(max(wanted / PAIRS_PER_EXTRA_BATCH, SB_MIN_BATCHES), MAX_BATCHES));
+        MIN(units, MIN(MAX(wanted / PAIRS_PER_EXTRA_BATCH, SB_MIN_BATCHES), MAX_BATCHES));
     return unit * (units / batches + (index < units % batches));
 }
 
@@ -48,10 +42,9 @@ sb_problem sb_largest_launch(const sb_walker *w, int samples) {
     return (sb_problem){.model = &w->model,
                         .seq_len = w->length,
                         .samples = samples,
-                        .n_permutations = min(MAX_ORDER_POSITIONS / w->length, pairs),
-                        .seed = request->seed,
-                        .orders =
-                            request->sampling == SHAPBENCH_LATIN ? unread_orders : request->orders};
+                        .n_permutations = MIN(MAX_ORDER_POSITIONS / w->length, pairs),
+                        .seed = request->asked.seed,
+                        .orders = sb_is_latin(w) ? unread_orders : request->orders};
 }
 
 static bool fits(const sb_walker *w, const sb_variant *variant, int samples, sb_error *error) {
@@ -60,15 +53,14 @@ static bool fits(const sb_walker *w, const sb_variant *variant, int samples, sb_
     sb_plan plan;
     if (!device)
         return sb_fail(error, SB_BAD_INPUT, "%s needs a GPU", variant->name);
-    if (!sb_plan_make(variant, device->target, &device->gpu, &launch, &w->request->settings, &plan,
-                      error))
+    if (!sb_plan_make(variant, device->target, &device->gpu, &launch, &w->settings, &plan, error))
         return sb_fail(error, error->cause, "%s cannot do this job: %s", variant->name,
                        error->message);
     return samples == 1 || plan.scratch_bytes <= MAX_SCRATCH_BYTES;
 }
 
 static int most_samples(const sb_walker *w, bool gpu) {
-    return min(w->count, max(1, (gpu ? MAX_GPU_POSITIONS : MAX_CPU_POSITIONS) / w->length));
+    return MIN(w->count, MAX(1, (gpu ? MAX_GPU_POSITIONS : MAX_CPU_POSITIONS) / w->length));
 }
 
 // A sparse CPU variant pads a layer to its tile, so on narrow ones it has nothing to skip.
@@ -76,9 +68,9 @@ static int preference(const sb_walker *w, const sb_variant *variant) {
     const sb_code *info = sb_variant_info(variant);
     int widest = 0;
     for (int l = 0; l < w->model.n_layers - 1; l++)
-        widest = max(widest, w->model.layers[l].out);
+        widest = MAX(widest, w->model.layers[l].out);
     const bool narrow = w->model.relu && widest && widest <= NARROW_LAYER;
-    return !variant->gpu && info->sparse && narrow ? min(info->preference, 1) : info->preference;
+    return !variant->gpu && info->sparse && narrow ? MIN(info->preference, 1) : info->preference;
 }
 
 static const sb_variant *choose(const sb_walker *w, const sb_device *device, sb_error *error) {
@@ -104,8 +96,7 @@ static const sb_variant *choose(const sb_walker *w, const sb_device *device, sb_
     if (!count || !gpu || !request->pick)
         return count ? candidates[0] : NULL;
     const sb_problem launch = sb_largest_launch(w, most_samples(w, true));
-    return request->pick(request->pick_context, request->gpu, candidates, count, &launch,
-                         &request->settings, error);
+    return request->pick(request->gpu, candidates, count, &launch, &w->settings, error);
 }
 
 bool sb_walker_prepare(sb_walker *w, int length, int count, sb_error *error) {
@@ -115,7 +106,7 @@ bool sb_walker_prepare(sb_walker *w, int length, int count, sb_error *error) {
     const sb_variant *earlier = w->variant, *variant = request->variant;
     w->variant = NULL;
     w->length = length;
-    w->count = max(count, 1);
+    w->count = MAX(count, 1);
     if (request->orders && length != request->order_length)
         return sb_fail(error, SB_BAD_INPUT, "the orders have %d steps, but a text has %d tokens",
                        request->order_length, length);

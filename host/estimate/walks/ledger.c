@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "host/estimate/walks/additivity.h"
-
 enum {
     // Fewer than the least number of batches prove little, unless the tokens pool this much
     // freedom.
@@ -21,7 +19,7 @@ static bool is_short(const sb_ledger *l) {
 
 // Whether each batch is whole squares.
 static bool has_squares(const sb_ledger *l, const sb_walker *w) {
-    return w->request->sampling == SHAPBENCH_LATIN && l->tally.pairs > w->length;
+    return sb_is_latin(w) && l->tally.pairs > w->length;
 }
 
 static bool has_few_pairs(const sb_ledger *l, int pairs) {
@@ -46,8 +44,7 @@ bool sb_ledger_open(sb_ledger *l, const sb_walker *w, const sb_valuer *valuer, i
         l->pairs = sb_batch_pairs(w, 0, 0);
         for (size_t j = 0; j < length; j++)
             l->known[j].credit = l->known[j].variance = game.group_of[j] < 0 ? NAN : 0;
-        l->floored = is_short(l) || w->method.pairs < SB_MIN_BATCHES ||
-                     w->request->sampling == SHAPBENCH_LATIN ||
+        l->floored = is_short(l) || w->method.pairs < SB_MIN_BATCHES || sb_is_latin(w) ||
                      (!l->text->values_only && has_few_pairs(l, w->method.pairs));
         ok = !l->floored || sb_find_floors(&game, w->length, thread, l->known, error);
     }
@@ -121,7 +118,7 @@ static void finish(sb_ledger *l, const sb_walker *w) {
     e->t95 = sb_t95(e->degrees_of_freedom);
     e->pairs = tally->pairs;
     e->evaluations = 2 * (int64_t)tally->pairs * l->unpadded;
-    e->upper_estimate = w->request->sampling == SHAPBENCH_LATIN && (l->lucky || !has_squares(l, w));
+    e->upper_estimate = sb_is_latin(w) && (l->lucky || !has_squares(l, w));
 }
 
 bool sb_ledger_add(sb_ledger *l, const sb_walker *w, const sb_valuer *valuer,

@@ -32,4 +32,11 @@ bool sb_ledger_open(sb_ledger *ledger, const sb_walker *walker, const sb_valuer 
 bool sb_ledger_add(sb_ledger *ledger, const sb_walker *walker, const sb_valuer *valuer,
                    const float *attributions, int pairs, sb_error *error);
 
+// The check that every explanation can afford: attributions sum to prediction - base value.
+// Fails with SB_BAD_INPUT where float32 cannot hold the model's numbers, and otherwise with
+// SB_WRONG. The problem has the one sample, and its model lacks the `constant` that the outcome
+// has. `gap` is by how much the sum is off.
+bool sb_check_additivity(const sb_problem *problem, const double *values, const sb_outcome *outcome,
+                         double constant, double *gap, sb_error *error);
+
 #endif

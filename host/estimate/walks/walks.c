@@ -27,10 +27,10 @@ bool sb_request_order(const sb_request *request, int length, int number, int32_t
                       sb_error *error) {
     if (request->orders)
         memcpy(order, request->orders + (size_t)number * length, length * sizeof *order);
-    else if (request->sampling != SHAPBENCH_LATIN)
-        sb_shuffle(request->seed, number, length, order);
-    return request->sampling != SHAPBENCH_LATIN ||
-           sb_latin_orders(request->seed, length, number, 1, order, error);
+    else if (request->asked.sampling != SHAPBENCH_LATIN)
+        sb_shuffle(request->asked.seed, number, length, order);
+    return request->asked.sampling != SHAPBENCH_LATIN ||
+           sb_latin_orders(request->asked.seed, length, number, 1, order, error);
 }
 
 static int launch_pairs(const troop *t, const sb_ledger *ledger) {
@@ -45,7 +45,7 @@ static bool next_orders(const troop *t, const sb_ledger *ledger, int thread, sb_
     if (!sb_course_continues(t->course, thread, part->first_permutation,
                              2 * (int64_t)part->first_permutation * ledger->unpadded))
         return false;
-    if (t->walker->request->sampling != SHAPBENCH_LATIN) {
+    if (!sb_is_latin(t->walker)) {
         part->orders = part->orders ? part->orders + part->first_permutation * length : NULL;
         return true;
     }
@@ -79,7 +79,7 @@ static bool load(const troop *t, sb_problem *part, sb_error *error) {
         return sb_run_load(w->run, part, error);
     sb_run_close(w->run);
     w->run_target = part->target;
-    return (w->run = sb_run_open(w->device, w->variant, part, &w->request->settings, error));
+    return (w->run = sb_run_open(w->device, w->variant, part, &w->settings, error));
 }
 
 // Each launch takes the same orders for all the texts that are unfinished.
@@ -143,7 +143,7 @@ static bool walk_troop(sb_walker *w, sb_course *course, sb_ledger *ledgers, int 
                        sb_error *error) {
     troop t = {w, course, ledgers, count, .largest = sb_largest_launch(w, count)};
     const size_t positions = (size_t)count * w->length, jobs = course->valuer->jobs;
-    const size_t latin_orders = w->request->sampling == SHAPBENCH_LATIN ? jobs : 0;
+    const size_t latin_orders = sb_is_latin(w) ? jobs : 0;
     sb_pool pool = {0};
     t.arrays = sb_pool_take(&pool, SB_LEDGER_ARRAYS * positions, sizeof *t.arrays);
     t.tokens = sb_pool_take(&pool, positions, sizeof *t.tokens);
@@ -173,7 +173,7 @@ static bool list_ledgers(sb_course *course, sb_ledger *ledgers, size_t *count, s
     for (size_t i = 0; i < (size_t)course->count * course->targets; i++) {
         sb_ledger ledger = {.text = &course->texts[i / course->targets],
                             .estimate = &course->estimates[i],
-                            .target = course->request->target};
+                            .target = course->request->asked.target};
         if (ledger.target == SHAPBENCH_ALL)
             ledger.target = (int)(i % course->targets);
         if (ledger.target < 0 || !ledger.text->length) {
@@ -190,7 +190,7 @@ static bool list_ledgers(sb_course *course, sb_ledger *ledgers, size_t *count, s
         if (ledger.text->length)
             ledgers[(*count)++] = ledger;
         else
-            sb_estimate_exactly(ledger.estimate, course->request->max_error);
+            sb_estimate_exactly(ledger.estimate, course->request->asked.max_error);
     }
     qsort(ledgers, *count, sizeof *ledgers, by_troop);
     return true;

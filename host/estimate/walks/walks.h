@@ -7,6 +7,7 @@
 typedef struct {
     const sb_request *request;
     sb_device *cpu;
+    sb_settings settings;
     sb_model model; // with no constant on its output
 
     // For texts of one length.
@@ -25,6 +26,9 @@ void sb_walk(sb_walker *walker, sb_course *course);
 // The orders are walked in batches, whose spread gives the error.
 enum { SB_MIN_BATCHES = 20 }; // where the pairs allow
 
+static inline bool sb_is_latin(const sb_walker *walker) {
+    return walker->request->asked.sampling == SHAPBENCH_LATIN;
+}
 bool sb_is_single_square(const sb_walker *walker);
 // The pairs in batch `index`, which follows `done` pairs; 0 when there are no more.
 int sb_batch_pairs(const sb_walker *walker, int index, int done);
