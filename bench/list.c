@@ -37,7 +37,7 @@ static json_t *describe(const sb_variant *variant) {
 
 static int list_main(void) {
     bool json = false;
-    sb_add_flag((sb_flag){"json", NULL, "Print JSON", sb_read_on, .to = &json});
+    sb_add_flag((sb_flag){"json", NULL, "Print JSON", .given = &json});
     sb_parse_with_kernels();
     const sb_gpu gpu = sb_default_gpu();
     SB_MUST(sb_kernels_build("ptx", &gpu, false, error));

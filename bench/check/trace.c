@@ -17,7 +17,6 @@
 static const size_t max_probe_floats = (size_t)1 << 26;
 
 typedef struct {
-
     const sb_variant *variants[2];
     int walk, prefix; // prefix is 0 for them all
     int shape;        // negative unless given

@@ -31,7 +31,8 @@ static error_t take(int key, char *text, struct argp_state *state) {
     if (key < FIRST_KEY || key >= FIRST_KEY + flags.count)
         return ARGP_ERR_UNKNOWN;
     const sb_flag *flag = &flags.items[key - FIRST_KEY];
-    flag->read(flag, text);
+    if (flag->read)
+        flag->read(flag, text);
     if (flag->given)
         *flag->given = true;
     return 0;
@@ -107,16 +108,6 @@ sb_ints sb_variants_in(char *text) {
 
 static const char *dashed(const sb_flag *flag) {
     return sb_format("--%s", flag->name);
-}
-
-void sb_read_on(const sb_flag *flag, char *text) {
-    (void)text;
-    *(bool *)flag->to = true;
-}
-
-void sb_read_off(const sb_flag *flag, char *text) {
-    (void)text;
-    *(bool *)flag->to = false;
 }
 
 void sb_read_text(const sb_flag *flag, char *text) {

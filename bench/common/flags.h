@@ -25,7 +25,7 @@ struct sb_flag {
     double range[2];            // of a number
     const char *const *choices; // ends with null
     sb_flag_reader *each;       // reads the ints of a list
-    bool *given;                // optional
+    bool *given;                // optional, and all that a plain switch needs
     // Other names, between spaces. An abbreviation that worked in a release goes here once a newer
     // flag starts in the same way.
     const char *aliases;
@@ -36,7 +36,6 @@ struct sb_flag {
 // Readers, by what they leave at `to`. In a list, repeats are dropped and an empty item is an
 // error.
 
-sb_flag_reader sb_read_on, sb_read_off;                    // bool
 sb_flag_reader sb_read_text, sb_read_path, sb_read_device; // const char *
 sb_flag_reader sb_read_int, sb_read_threads, sb_read_jobs; // int
 sb_flag_reader sb_read_choice;                             // its index, as an int

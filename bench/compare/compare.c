@@ -38,7 +38,7 @@ static int compare_main(void) {
          "With show, timings are listed and plotted but never fail: for shared machines",
          sb_read_choice, &c.judge_timings, .choices = timings},
         {"runs", NULL, "OLD and NEW are folders of repeated runs, as bench/ab makes them",
-         sb_read_on, .to = &c.runs},
+         .given = &c.runs},
     };
     sb_add_flags(flags);
     const sb_lines paths = sb_parse_flags();

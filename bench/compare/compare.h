@@ -3,7 +3,7 @@
 #define SB_BENCH_COMPARE_COMPARE_H
 
 #include "bench/common/cli.h"
-#include "bench/figures/rows.h"
+#include "bench/figures/gallery.h"
 
 // From the worst down.
 typedef enum {

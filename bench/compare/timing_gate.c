@@ -67,11 +67,6 @@ typedef struct {
     double usual, strict;
 } levels;
 
-static levels corrected_levels(double *p_values, int count, bool runs) {
-    return (levels){sb_holm_level(p_values, count, ALPHA),
-                    sb_holm_level(p_values, count, runs ? ALPHA : STRICT_ALPHA)};
-}
-
 // Where there are too few repetitions ever to pass the strict level, the strongest evidence that
 // they can give, no overlap at all, has to pass the usual one.
 static bool is_significant(double p, double least_p, levels level) {
@@ -155,8 +150,11 @@ void sb_judge_timings(sb_comparison *comparison) {
             faster[tested++] = p_slower(change->old, 1, change->new);
         }
     }
-    const levels slower_level = corrected_levels(slower, tested, comparison->runs);
-    const levels faster_level = corrected_levels(faster, tested, comparison->runs);
+    const double strict = comparison->runs ? ALPHA : STRICT_ALPHA;
+    const levels slower_level = {sb_holm_level(slower, tested, ALPHA),
+                                 sb_holm_level(slower, tested, strict)};
+    const levels faster_level = {sb_holm_level(faster, tested, ALPHA),
+                                 sb_holm_level(faster, tested, strict)};
     SB_EACH (change, comparison->changes)
         if (is_to_judge(change))
             judge(comparison, change, slower_level, faster_level);

@@ -49,7 +49,7 @@ static void cost_points(const options *o, const sb_grid_shape *shape, const sb_p
 }
 
 static void record(const sb_grid_shape *shape, const sb_costed_point *point, outcome *all) {
-    const char *name = sb_point_name(shape, point->point);
+    const char *name = sb_point_identity(shape, point->point).name;
     json_t *row = json_pack("{so so so}", "name", sb_json_text(name), "variant",
                             sb_json_text(point->point->variant->name), "cost",
                             point->costed ? sb_encode(&sb_cost_schema, &point->cost) : json_null());
@@ -69,7 +69,6 @@ static bool prints_tables(const options *o) {
 }
 
 static void cost_shape(const options *o, sb_grid *grid, const sb_grid_shape *shape, outcome *all) {
-
     sb_problem problem;
     SB_MUST(sb_grid_problem(grid, shape, &problem, error));
     sb_costed_point *points = sb_malloc_or_exit(shape->points.count * sizeof *points);

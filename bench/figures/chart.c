@@ -1,4 +1,4 @@
-#include "bench/figures/chart.h"
+#include "bench/figures/gallery.h"
 
 enum {
     DASHES = 5,

@@ -1,8 +1,9 @@
 #include "bench/figures/gallery.h"
-#include "bench/common/cli.h"
 
 #include <ctype.h>
 #include <unistd.h>
+
+#include "bench/common/cli.h"
 
 enum { NOTE_WIDTH = 132, MAX_NAME = 96 };
 static const char name_characters[] = "abcdefghijklmnopqrstuvwxyz0123456789_-";

@@ -1,6 +1,6 @@
 // The script goes in on standard input and both pictures come back on standard output, so neither
 // a shell nor gnuplot ever sees a path.
-#include "bench/figures/gnuplot.h"
+#include "bench/figures/figure.h"
 
 #include "bench/common/spawn.h"
 

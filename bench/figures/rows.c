@@ -1,4 +1,4 @@
-#include "bench/figures/rows.h"
+#include "bench/figures/gallery.h"
 
 enum { AXIS_HEIGHT = 56 };
 

@@ -101,8 +101,8 @@ static int ncu_main(void) {
     const sb_flag flags[] = {
         {"out", "FILE", "Save the report as FILE.ncu-rep, rather than print it", sb_read_text,
          .to = &o.out},
-        {"dry-run", NULL, "Print ncu's command line, for --arch; needs no GPU", sb_read_on,
-         .to = &o.dry_run},
+        {"dry-run", NULL, "Print ncu's command line, for --arch; needs no GPU",
+         .given = &o.dry_run},
     };
     sb_add_flags(flags);
     o.ncu_flags = sb_parse_with_axes(&o.axes);

@@ -64,7 +64,6 @@ static void find_latin(sb_lines *findings, sb_rows rows) {
 
 // The walks' least error, and the quickest stratified run that matches it, or else the best.
 static void find_stratified(sb_lines *findings, sb_rows rows) {
-
     const sb_result *walks = SB_LEAST(r, rows, r->sampling != SB_ROWS_STRATIFIED, drawn_error(r));
     const sb_result *best = SB_LEAST(r, rows, r->sampling == SB_ROWS_STRATIFIED, drawn_error(r));
     if (!best || !walks)

@@ -1,11 +1,5 @@
 #include "bench/plot/entries.h"
 
-double sb_estimated_time(const sb_result *point) {
-    const bool usable = point->cost && point->cost->n_launches && !sb_failed(point);
-    return usable && point->cost->figures.estimated_us > 0 ? point->cost->figures.estimated_us
-                                                           : NAN;
-}
-
 double sb_gpu_time(const sb_result *point) {
     return point->gpu ? point->median : NAN;
 }

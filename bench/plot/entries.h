@@ -5,8 +5,6 @@
 #include "bench/results/selection.h"
 
 double sb_gpu_time(const sb_result *point); // measured; NaN on a CPU
-// NaN for a point with no cost, or one that failed.
-double sb_estimated_time(const sb_result *point);
 double sb_measured_over_estimated(const sb_result *point);
 
 static inline bool sb_is_loose(const sb_result *point) {

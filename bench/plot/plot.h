@@ -2,8 +2,7 @@
 #ifndef SB_BENCH_PLOT_PLOT_H
 #define SB_BENCH_PLOT_PLOT_H
 
-#include "bench/figures/chart.h"
-#include "bench/figures/rows.h"
+#include "bench/figures/gallery.h"
 #include "bench/plot/entries.h"
 
 // Each draws its figures of one source, or tells the gallery why one is left out.

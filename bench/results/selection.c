@@ -14,6 +14,12 @@ double sb_peak_share(const sb_result *point) {
     return point->repetitions ? point->peak_share : NAN;
 }
 
+double sb_estimated_time(const sb_result *point) {
+    const bool usable = point->cost && point->cost->n_launches && !sb_failed(point);
+    return usable && point->cost->figures.estimated_us > 0 ? point->cost->figures.estimated_us
+                                                           : NAN;
+}
+
 bool sb_any_has(sb_rows points, sb_metric metric) {
     return SB_FIND(point, points, !isnan(metric(point)));
 }

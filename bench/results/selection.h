@@ -9,6 +9,7 @@ typedef double (*sb_metric)(const sb_result *point);
 double sb_median_time(const sb_result *point);
 double sb_occupancy(const sb_result *point); // theoretical, of a launch that fits
 double sb_peak_share(const sb_result *point);
+double sb_estimated_time(const sb_result *point); // of one that has not failed
 
 bool sb_any_has(sb_rows points, sb_metric metric);
 sb_rows sb_points_with(sb_rows points, sb_metric metric); // copies of those that have it

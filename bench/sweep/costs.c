@@ -1,4 +1,4 @@
-#include "bench/sweep/costs.h"
+// The pass of a sweep that gives GPU points their cost.
 
 #include "bench/sweep/serve.h"
 #include "config.h"
@@ -24,7 +24,7 @@ static bool is_minor(const sb_sweep_options *o, const sb_point *point) {
 // Why a point is not to be costed, or null.
 static const char *excuse(const sb_sweep_options *o, const sb_grid_shape *shape,
                           const sb_point *point, const sb_result *row) {
-    if (!o->cost)
+    if (o->no_cost)
         return "--no-cost";
     if (!SB_HAVE_CUDA)
         return "this build has no nvcc";

@@ -13,7 +13,6 @@ enum { THREADS = 128 };
 
 static bool count_shape(sb_device *emu, const sb_variant *variant, sb_grid *grid,
                         const sb_grid_shape *shape, sb_error *error) {
-
     sb_problem problem;
     sb_expected expected = {0};
     sb_work_counts counts = {0};

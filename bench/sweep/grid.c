@@ -217,15 +217,6 @@ bool sb_grid_problem(sb_grid *grid, const sb_grid_shape *shape, sb_problem *prob
     return true;
 }
 
-const char *sb_point_name(const sb_grid_shape *shape, const sb_point *point) {
-    const sb_variant *variant = point->variant;
-    return sb_format("%s/%s/seq_len:%d/n_permutations:%d%s/samples:%d%s%s", variant->name,
-                     shape->workload, shape->seq_len, shape->n_permutations,
-                     point->launched ? sb_format("/threads:%d", point->launched) : "",
-                     shape->samples, point->tile ? sb_format("/tile:%d", point->tile) : "",
-                     sb_variant_label(variant) + strlen(variant->name));
-}
-
 const char *sb_shape_title(const sb_grid_shape *shape) {
     return sb_format("%s, seq_len %d, n_permutations %d, samples %d", shape->workload,
                      shape->seq_len, shape->n_permutations, shape->samples);
@@ -233,8 +224,12 @@ const char *sb_shape_title(const sb_grid_shape *shape) {
 
 sb_result sb_point_identity(const sb_grid_shape *shape, const sb_point *point) {
     sb_result row = sb_result_blank();
-    row.name = sb_point_name(shape, point);
     row.variant = point->variant->name;
+    row.name = sb_format("%s/%s/seq_len:%d/n_permutations:%d%s/samples:%d%s%s", row.variant,
+                         shape->workload, shape->seq_len, shape->n_permutations,
+                         point->launched ? sb_format("/threads:%d", point->launched) : "",
+                         shape->samples, point->tile ? sb_format("/tile:%d", point->tile) : "",
+                         sb_variant_label(point->variant) + strlen(row.variant));
     row.workload = shape->workload;
     row.axes[SB_SAMPLES] = shape->samples;
     row.axes[SB_SEQ_LEN] = shape->seq_len;

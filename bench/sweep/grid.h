@@ -41,15 +41,9 @@ void sb_grid_keep_shard(sb_grid *grid, int shard, int shards);
 bool sb_grid_problem(sb_grid *grid, const sb_grid_shape *shape, sb_problem *problem,
                      sb_error *error);
 
-const char *sb_point_name(const sb_grid_shape *shape, const sb_point *point);
 const char *sb_shape_title(const sb_grid_shape *shape);
 // A row with only the fields that say which point it is about.
 sb_result sb_point_identity(const sb_grid_shape *shape, const sb_point *point);
-
-// Whether only nvcc compiles it, so that with no GPU it needs the `ptx` device.
-static inline bool sb_needs_ptx(const sb_variant *variant) {
-    return variant->outside || (variant->timed[SB_TARGET_PTX] && !variant->timed[SB_TARGET_EMU]);
-}
 
 static inline sb_settings sb_point_settings(const sb_point *point, int jobs) {
     return (sb_settings){.threads = point->threads, .tile = point->tile, .jobs = jobs};

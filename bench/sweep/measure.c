@@ -23,46 +23,38 @@ typedef struct {
     sb_expected expected;
     double reference_seconds; // predicted; negative until it is needed
     double cpu_peak;
-
 } measurement;
 
-static sb_footprint footprint(const sb_launch *launch, const sb_occupancy *o) {
+static sb_launch_row launch_row(const sb_launch *launch, const sb_occupancy *o) {
     const bool compiled = o->resources.registers > 0;
-    return (sb_footprint){.blocks = (double)launch->blocks,
-                          .registers = compiled ? o->resources.registers : NAN,
-                          .spill_bytes = compiled ? o->resources.spill_bytes : NAN,
-                          .shared_bytes = (double)o->shared_bytes,
-                          .occupancy = o->known ? o->occupancy : NAN,
-                          .achieved_occupancy = NAN};
+    const sb_footprint takes = {.blocks = (double)launch->blocks,
+                                .registers = compiled ? o->resources.registers : NAN,
+                                .spill_bytes = compiled ? o->resources.spill_bytes : NAN,
+                                .shared_bytes = (double)o->shared_bytes,
+                                .occupancy = o->known ? o->occupancy : NAN,
+                                .achieved_occupancy = NAN};
+    return (sb_launch_row){
+        sb_format("%s", launch->name), .threads = launch->threads, takes, NAN, NAN, NAN};
 }
 
 static bool tell_plan(const sb_trial *trial, const sb_problem *problem, const sb_settings *settings,
                       sb_error *error) {
-    const sb_variant *variant = trial->point->variant;
-    sb_device *device = trial->device;
     sb_result *row = trial->row;
     sb_plan plan;
-    if (!sb_plan_make(variant, device->target, &device->gpu, problem, settings, &plan, error))
+    sb_occupancy of[SB_MAX_LAUNCHES];
+    if (!sb_plan_occupancy(trial->device, trial->point->variant, problem, settings, &plan, of,
+                           error))
         return false;
     row->useful_flop = sb_useful_flop(problem);
     row->kernels.count = 0;
-    for (int i = 0; i < plan.n_launches; i++) {
-        const sb_launch *launch = &plan.launches[i];
-        sb_occupancy o;
-        if (!sb_occupancy_of(device, variant, launch, &o, error))
-            return false;
-        *SB_PUSH(row->kernels) = (sb_launch_row){sb_format("%s", launch->name),
-                                                 .threads = launch->threads,
-                                                 footprint(launch, &o),
-                                                 NAN,
-                                                 NAN,
-                                                 NAN};
-        if (i != plan.main_launch)
-            continue;
-        row->takes = footprint(launch, &o);
-        row->limiter = sb_format("%s", o.limiter);
-        row->blocks_per_sm = o.known ? o.blocks_per_sm : NAN;
-        row->sm_fill = o.sm_fill;
+    for (int i = 0; i < plan.n_launches; i++)
+        *SB_PUSH(row->kernels) = launch_row(&plan.launches[i], &of[i]);
+    if (plan.n_launches) {
+        const sb_occupancy *o = &of[plan.main_launch];
+        row->takes = row->kernels.items[plan.main_launch].takes;
+        row->limiter = sb_format("%s", o->limiter);
+        row->blocks_per_sm = o->known ? o->blocks_per_sm : NAN;
+        row->sm_fill = o->sm_fill;
     }
     sb_tell_row(trial->index, row);
     return true;
@@ -114,7 +106,6 @@ static double reference_limit(const sb_bench *bench) {
 
 // Leaves `expected` empty if the reference would be too slow.
 static bool make_reference(measurement *m, sb_error *error) {
-
     const sb_variant *reference = sb_variant_named("reference", error);
     const double limit = reference_limit(m->bench);
     const sb_settings every_core = {.jobs = sb_default_jobs()};

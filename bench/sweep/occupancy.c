@@ -14,25 +14,15 @@ typedef struct {
 
 static answer ask(sb_device *device, const sb_problem *problem, const sb_point *point,
                   sb_error *error) {
-    answer a = {.point = point};
-    sb_plan plan;
     const sb_settings settings = sb_point_settings(point, 0);
-    const sb_target target =
-        !device->time && sb_needs_ptx(point->variant) ? SB_TARGET_PTX : device->target;
-    if (!sb_plan_make(point->variant, target, &device->gpu, problem, &settings, &plan, error))
-        return a;
-    for (int i = 0; i < plan.n_launches; i++) {
-        sb_occupancy o;
-        if (!sb_occupancy_of(device, point->variant, &plan.launches[i], &o, error))
-            return a;
-        a.disagreements += !point->variant->outside && o.runtime_blocks_per_sm != o.blocks_per_sm;
-        if (i == plan.main_launch) {
-            a.occupancy = o;
-            a.blocks = plan.launches[i].blocks;
-            a.threads = plan.launches[i].threads;
-        }
-    }
-    a.fits = true;
+    sb_plan plan;
+    sb_occupancy of[SB_MAX_LAUNCHES] = {0};
+    if (!sb_plan_occupancy(device, point->variant, problem, &settings, &plan, of, error))
+        return (answer){.point = point};
+    const sb_launch *launch = &plan.launches[plan.main_launch];
+    answer a = {point, true, launch->blocks, launch->threads, .occupancy = of[plan.main_launch]};
+    for (int i = 0; !point->variant->outside && i < plan.n_launches; i++)
+        a.disagreements += of[i].runtime_blocks_per_sm != of[i].blocks_per_sm;
     return a;
 }
 
@@ -147,7 +137,7 @@ static int occupancy_main(void) {
     sb_axes axes;
     bool verify = false;
     sb_add_flag((sb_flag){"verify", NULL, "Exit 1 unless the CUDA runtime agrees; needs a GPU",
-                          sb_read_on, .to = &verify});
+                          .given = &verify});
     sb_parse_with_axes(&axes);
     if (!axes.threads.count)
         axes.threads = (sb_ints){block_sizes, SB_LENGTH(block_sizes)};

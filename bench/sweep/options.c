@@ -1,6 +1,6 @@
-#include "bench/sweep/options.h"
+// The flags of `sweep`.
+#include "bench/sweep/sweep.h"
 
-#include "bench/sweep/grid.h"
 #include "kernels/cpu/team.h"
 
 enum { MAX_SHARDS = 10000 };
@@ -29,13 +29,8 @@ static void read_retry(const sb_flag *flag, char *text) {
 
 void sb_sweep_parse(sb_sweep_options *o) {
     static const char *const caches[] = {"warm", "cold", NULL};
-    *o = (sb_sweep_options){.jobs = sb_default_jobs(),
-                            .repetitions = 15,
-                            .budget = 20,
-                            .cold = true,
-                            .profile = true,
-                            .work_counts = true,
-                            .cost = true};
+    *o = (sb_sweep_options){
+        .jobs = sb_default_jobs(), .repetitions = 15, .budget = 20, .cold = true};
     bool repetitions_given = false;
     const sb_flag flags[] = {
         {"preset", "NAME", "A ready grid: default, full, short or profile", sb_read_choice,
@@ -54,17 +49,15 @@ void sb_sweep_parse(sb_sweep_options *o) {
          sb_read_real, &o->budget, .range = {0.001, 1e6}},
         {"cache", "cold|warm", "Empty the GPU's L2 before each launch (default cold)",
          sb_read_choice, &o->cold, .choices = caches},
-        {"resume", NULL, "Keep the points that the results file has finished", sb_read_on,
-         .to = &o->resume},
+        {"resume", NULL, "Keep the points that the results file has finished", .given = &o->resume},
         {"retry", "LIST",
          "Resume, and run again the points that are crashed, wrong, too-slow or does-not-fit",
          read_retry, &o->retry, .given = &o->resume},
         {"shard", "I/N", "Take part I of N, counting from 0", read_shard, .to = o},
-        {"no-profile", NULL, "Skip the CUPTI pass", sb_read_off, .to = &o->profile},
-        {"no-work-counts", NULL, "Skip the emulator's work counts", sb_read_off,
-         .to = &o->work_counts},
-        {"no-cost", NULL, "Skip the counts and estimates of 'shapbench cost'", sb_read_off,
-         .to = &o->cost},
+        {"no-profile", NULL, "Skip the CUPTI pass", .given = &o->no_profile},
+        {"no-work-counts", NULL, "Skip the emulator's work counts", .given = &o->no_work_counts},
+        {"no-cost", NULL, "Skip the counts and estimates of 'shapbench cost'",
+         .given = &o->no_cost},
     };
     sb_add_flags(flags);
     sb_parse_with_axes(&o->axes);

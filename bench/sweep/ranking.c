@@ -1,11 +1,11 @@
-#include "bench/sweep/ranking.h"
+// What a sweep prints when it ends.
+#include "bench/sweep/sweep.h"
 
 #include "bench/results/selection.h"
 
 // Of a point that no GPU timed. Infinite if there is none.
 static double estimate(const sb_result *row) {
-    return row->status == SB_STATUS_UNTIMED && row->cost ? row->cost->figures.estimated_us
-                                                         : INFINITY;
+    return row->status == SB_STATUS_UNTIMED ? fmin(sb_estimated_time(row), INFINITY) : INFINITY;
 }
 
 static const char *error_text(const sb_result *row) {

@@ -1,4 +1,5 @@
-#include "bench/sweep/record.h"
+// The results file of a sweep in progress.
+#include "bench/sweep/sweep.h"
 
 #include <inttypes.h>
 #include <sched.h>

@@ -5,8 +5,7 @@
 
 #include "bench/common/worker.h"
 #include "bench/results/format.h"
-#include "bench/sweep/grid.h"
-#include "bench/sweep/options.h"
+#include "bench/sweep/sweep.h"
 
 typedef enum {
     SB_TASK_MEASURE = 1, // of `shape`, whose `points` come whole; it takes those that are pending

@@ -1,7 +1,5 @@
 // `shapbench sweep`: the supervisor. It touches no device. It hands shapes to a worker, records
 // what comes back, and replaces the worker when a kernel takes it down.
-#include "bench/sweep/costs.h"
-#include "bench/sweep/ranking.h"
 #include "bench/sweep/serve.h"
 
 static const double seconds_to_count = 300; // for one variant
@@ -12,7 +10,6 @@ typedef struct {
     sb_record record;
     sb_worker worker;
     const sb_context *devices; // as the first worker described them
-
 } sweep;
 
 static void start_worker(sweep *s) {
@@ -64,16 +61,8 @@ static bool follow(sweep *s, sb_message task, double seconds, sb_result **runnin
     return true;
 }
 
-// The two passes over the shapes.
-typedef struct {
-    sb_topic task;
-    const char *progress;
-    bool (*wants)(const sb_result *row);
-    void (*blame)(sb_result *row, const char *reason);
-} pass;
-
-static bool is_pending(const sb_result *row) {
-    return row->status == SB_STATUS_PENDING;
+static bool awaits(const sb_result *row, sb_topic pass) {
+    return pass == SB_TASK_PROFILE ? sb_awaits_profile(row) : row->status == SB_STATUS_PENDING;
 }
 
 static void mark_crashed(sb_result *row, const char *reason) {
@@ -90,12 +79,12 @@ static void mark_unprofilable(sb_result *row, const char *reason) {
     sb_warn("%s: %s", row->name, row->activity_reason);
 }
 
-static void run_shape(sweep *s, const sb_grid_shape *shape, const pass *p) {
-    const sb_message task = {p->task, (int)(shape - s->grid->shapes.items) + 1,
-                             .points = shape->rows};
+static void run_shape(sweep *s, const sb_grid_shape *shape, sb_topic pass) {
+    const sb_message task = {pass, (int)(shape - s->grid->shapes.items) + 1, .points = shape->rows};
     const char *title = sb_shape_title(shape);
-    fprintf(stderr, "[%d/%d] %s%s\n", task.shape, s->grid->shapes.count, p->progress, title);
-    while (SB_FIND(row, shape->rows, p->wants(row))) {
+    fprintf(stderr, "[%d/%d] %s%s\n", task.shape, s->grid->shapes.count,
+            pass == SB_TASK_PROFILE ? "CUPTI: " : "", title);
+    while (SB_FIND(row, shape->rows, awaits(row, pass))) {
         sb_result *running;
         sb_error error;
         if (follow(s, task, INFINITY, &running, &error))
@@ -104,16 +93,16 @@ static void run_shape(sweep *s, const sb_grid_shape *shape, const pass *p) {
             sb_error_set(&error, error.cause, "%s: %s", title, error.message);
             exit(sb_report(&error));
         }
-        p->blame(running, error.message);
+        (pass == SB_TASK_PROFILE ? mark_unprofilable : mark_crashed)(running, error.message);
     }
     sb_record_save(&s->record, false);
 }
 
 // Each pass has fresh workers, so that no timing is made in a process that CUPTI has entered.
-static void run_pass(sweep *s, pass p) {
+static void run_pass(sweep *s, sb_topic pass) {
     SB_EACH (shape, s->grid->shapes)
-        if (SB_FIND(row, shape->rows, p.wants(row)))
-            run_shape(s, shape, &p);
+        if (SB_FIND(row, shape->rows, awaits(row, pass)))
+            run_shape(s, shape, pass);
     sb_worker_stop(&s->worker);
 }
 
@@ -159,11 +148,11 @@ static int supervise(const sb_sweep_options *o, sb_grid *grid) {
     start_worker(&s);
     announce_device(s.devices, &o->axes);
     s.record = sb_record_open(o, grid, *s.devices);
-    run_pass(&s, (pass){SB_TASK_MEASURE, "", is_pending, mark_crashed});
-    if (o->profile)
-        run_pass(&s, (pass){SB_TASK_PROFILE, "CUPTI: ", sb_awaits_profile, mark_unprofilable});
+    run_pass(&s, SB_TASK_MEASURE);
+    if (!o->no_profile)
+        run_pass(&s, SB_TASK_PROFILE);
     sb_add_costs(&s.record, o, grid);
-    const bool counted = !o->work_counts || o->shard > 0 || count_work(&s);
+    const bool counted = o->no_work_counts || o->shard > 0 || count_work(&s);
     sb_record_save(&s.record, true);
     sb_ranking_print(s.record.streamed ? stderr : stdout, &s.record.file, grid,
                      o->axes.preset >= 0);

@@ -15,21 +15,20 @@ static const double noisy_spread = 0.05;
 // none.
 static const double explained_drop = 0.95, unexplained_drop = 0.75;
 
-static double begin(const char *range) {
-    sb_nvtx_push(range);
-    return sb_now();
-}
-
-static bool end(sb_trial *trial, double start, bool ok) {
-    trial->spent += sb_now() - start;
-    return sb_nvtx_pop(ok);
-}
+// Makes the call in an NVTX range, and on the trial's budget.
+#define STEP(trial, name, call)                                                                    \
+    ({                                                                                             \
+        const double start = sb_now();                                                             \
+        const bool ok = SB_IN_NVTX(name, call);                                                    \
+        (trial)->spent += sb_now() - start;                                                        \
+        ok;                                                                                        \
+    })
 
 bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, sb_error *error) {
     const sb_settings settings = sb_point_settings(trial->point, trial->options->jobs);
-    const double start = begin("upload");
-    trial->run = sb_run_open(trial->device, trial->point->variant, problem, &settings, error);
-    return end(trial, start, trial->run != NULL);
+    return STEP(trial, "upload",
+                (trial->run = sb_run_open(trial->device, trial->point->variant, problem, &settings,
+                                          error)) != NULL);
 }
 
 double sb_loosen_for(const sb_variant *variant, sb_expected *expected) {
@@ -40,29 +39,26 @@ double sb_loosen_for(const sb_variant *variant, sb_expected *expected) {
     return largest;
 }
 
-static bool check(sb_trial *trial, sb_error *error) {
-    trial->row->tolerance = sb_loosen_for(trial->point->variant, trial->expected);
-    const double start = begin("check");
-    return end(trial, start,
-               sb_run_check(trial->run, trial->expected, &trial->row->max_error, error));
-}
-
-bool sb_trial_warm_up(sb_trial *trial, sb_error *error) {
+static bool warm_up(sb_trial *trial, sb_error *error) {
     const sb_sweep_options *o = trial->options;
-    if (!check(trial, error))
-        return false;
-    const double start = begin("warm-up");
-    bool ok;
+    const double end = sb_now() + fmin(warm_up_seconds, o->budget / 20);
     trial->launch_seconds = INFINITY;
     do {
         const double before = sb_now();
-        double seconds;
-        ok = sb_run_time(trial->run, o->cold, &seconds, error);
+        if (!sb_run_time(trial->run, o->cold, &(double){0}, error))
+            return false;
         trial->launch_seconds = fmin(trial->launch_seconds, sb_now() - before);
-    } while (ok && sb_now() - start < fmin(warm_up_seconds, o->budget / 20));
+    } while (sb_now() < end);
     const double target = fmin(repetition_seconds, o->budget / (4 * o->repetitions));
     trial->iterations = (int)fmin(fmax(target / trial->launch_seconds, 1), MAX_ITERATIONS);
-    return end(trial, start, ok);
+    return true;
+}
+
+bool sb_trial_warm_up(sb_trial *trial, sb_error *error) {
+    trial->row->tolerance = sb_loosen_for(trial->point->variant, trial->expected);
+    return STEP(trial, "check",
+                sb_run_check(trial->run, trial->expected, &trial->row->max_error, error)) &&
+           STEP(trial, "warm-up", warm_up(trial, error));
 }
 
 typedef struct {
@@ -101,7 +97,6 @@ static void watch_clocks(sb_trial *trial) {
 }
 
 static bool check_last_launch(sb_trial *trial, sb_error *error) {
-    const double start = begin("download");
     double max_error;
     sb_loosen_for(trial->point->variant, trial->expected);
     const bool ok = sb_run_verify(trial->run, trial->expected, &max_error, error);
@@ -109,7 +104,7 @@ static bool check_last_launch(sb_trial *trial, sb_error *error) {
     if (!ok && error->cause == SB_WRONG)
         sb_error_set(error, SB_WRONG, "right at first, but in the last timed launch %s",
                      error->message);
-    return end(trial, start, ok);
+    return ok;
 }
 
 bool sb_trial_repeat(sb_trial *trial, sb_error *error) {
@@ -122,19 +117,16 @@ bool sb_trial_repeat(sb_trial *trial, sb_error *error) {
     // A slow point is timed end to end only once. For the others this launch also brings the
     // variant's code and data back after its rivals have run.
     double end_to_end = NAN, seconds, cpu_seconds;
-    if (number == 1 || 4 * o->repetitions * trial->launch_seconds < o->budget) {
-        const double start = begin("end to end");
-        if (!end(trial, start, sb_run_time_end_to_end(trial->run, &end_to_end, error)))
-            return false;
-    }
+    if ((number == 1 || 4 * o->repetitions * trial->launch_seconds < o->budget) &&
+        !STEP(trial, "end to end", sb_run_time_end_to_end(trial->run, &end_to_end, error)))
+        return false;
 
     sb_threads_used(); // forgets the launches before these
-    const double start = begin("timed launches");
     sb_error_set(error, SB_BAD_INPUT,
                  "Google Benchmark ran nothing; unset any BENCHMARK_ variable");
-    if (!end(trial, start,
-             sb_gbench_repetition(trial->row->name, trial->iterations, sample,
-                                  &(sampling){trial, error}, &seconds, &cpu_seconds)))
+    if (!STEP(trial, "timed launches",
+              sb_gbench_repetition(trial->row->name, trial->iterations, sample,
+                                   &(sampling){trial, error}, &seconds, &cpu_seconds)))
         return false;
     watch_clocks(trial);
     trial->row->jobs_ran = (int)fmax(trial->row->jobs_ran, sb_threads_used());
@@ -145,7 +137,7 @@ bool sb_trial_repeat(sb_trial *trial, sb_error *error) {
                                                 .cpu_time = 1e6 * cpu_seconds,
                                                 .end_to_end_time = 1e6 * end_to_end,
                                                 .time_unit = SB_MICROSECONDS};
-    return !trial->finished || check_last_launch(trial, error);
+    return !trial->finished || STEP(trial, "download", check_last_launch(trial, error));
 }
 
 void sb_trial_sum_up(const sb_trial *trial, double peak_flop_per_s) {

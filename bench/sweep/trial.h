@@ -3,8 +3,7 @@
 #ifndef SB_BENCH_SWEEP_TRIAL_H
 #define SB_BENCH_SWEEP_TRIAL_H
 
-#include "bench/sweep/grid.h"
-#include "bench/sweep/options.h"
+#include "bench/sweep/sweep.h"
 #include "host/verify/verdict.h"
 
 typedef struct {

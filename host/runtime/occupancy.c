@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "config.h"
-#include "host/runtime/variants.h"
 
 #if SB_HAVE_CUDA
 #include <cuda_occupancy.h>
@@ -77,8 +76,8 @@ sb_occupancy sb_occupancy_calculate(const sb_gpu *gpu, const sb_launch *launch,
     return occupancy;
 }
 
-bool sb_occupancy_of(sb_device *device, const sb_variant *variant, const sb_launch *launch,
-                     sb_occupancy *occupancy, sb_error *error) {
+static bool occupancy_of(sb_device *device, const sb_variant *variant, const sb_launch *launch,
+                         sb_occupancy *occupancy, sb_error *error) {
     sb_resources resources = {0};
     int runtime_blocks = -1;
     // The device's runtime does not know the kernels of a file that was loaded later.
@@ -95,4 +94,15 @@ bool sb_occupancy_of(sb_device *device, const sb_variant *variant, const sb_laun
     return !occupancy->known || occupancy->blocks_per_sm > 0 ||
            sb_fail(error, SB_DOES_NOT_FIT, "no block of kernel %s fits an SM: too little %s",
                    launch->name, occupancy->limiter);
+}
+
+bool sb_plan_occupancy(sb_device *device, const sb_variant *variant, const sb_problem *problem,
+                       const sb_settings *settings, sb_plan *plan,
+                       sb_occupancy launches[SB_MAX_LAUNCHES], sb_error *error) {
+    const sb_target target =
+        !device->time && sb_needs_ptx(variant) ? SB_TARGET_PTX : device->target;
+    bool ok = sb_plan_make(variant, target, &device->gpu, problem, settings, plan, error);
+    for (int i = 0; ok && i < plan->n_launches; i++)
+        ok = occupancy_of(device, variant, &plan->launches[i], &launches[i], error);
+    return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef SB_HOST_RUNTIME_OCCUPANCY_H
 #define SB_HOST_RUNTIME_OCCUPANCY_H
 
-#include "host/runtime/device.h"
+#include "host/runtime/run.h"
 
 typedef struct {
     bool known; // false in a build without CUDA; then only shared_bytes and sm_fill are set
@@ -19,9 +19,10 @@ typedef struct {
 sb_occupancy sb_occupancy_calculate(const sb_gpu *gpu, const sb_launch *launch,
                                     const sb_resources *resources);
 
-// The same for a variant's launch, with its resources from ptxas or from the GPU. Fails with
-// SB_DOES_NOT_FIT if no block fits an SM.
-bool sb_occupancy_of(sb_device *device, const sb_variant *variant, const sb_launch *launch,
-                     sb_occupancy *occupancy, sb_error *error);
+// Plans as sb_plan_make does, and calculates each launch with its resources from ptxas or from the
+// GPU. Fails with SB_DOES_NOT_FIT if no block of one fits an SM.
+bool sb_plan_occupancy(sb_device *device, const sb_variant *variant, const sb_problem *problem,
+                       const sb_settings *settings, sb_plan *plan,
+                       sb_occupancy launches[SB_MAX_LAUNCHES], sb_error *error);
 
 #endif

@@ -57,6 +57,11 @@ static inline const char *sb_variant_label(const sb_variant *variant) {
     return variant->outside ? variant->outside->label : variant->name;
 }
 
+// Whether only nvcc compiles it, so that with no GPU it needs the `ptx` device.
+static inline bool sb_needs_ptx(const sb_variant *variant) {
+    return variant->outside || (variant->timed[SB_TARGET_PTX] && !variant->timed[SB_TARGET_EMU]);
+}
+
 // What ptxas reported for one of the variant's kernels, or null.
 const sb_compiled_kernel *sb_variant_kernel(const sb_variant *variant, const char *kernel,
                                             int arch);

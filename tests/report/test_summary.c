@@ -2,7 +2,7 @@
 #include "tests/core/testing.h"
 
 #include "bench/results/format.h"
-#include "bench/sweep/ranking.h"
+#include "bench/sweep/sweep.h"
 
 static void add_build(sb_record *record, const char *tile, double time, unsigned flags) {
     sb_result *row = SB_PUSH(record->file.points);
