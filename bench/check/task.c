@@ -46,7 +46,7 @@ static bool expect(const task *t, sb_expected *expected, sb_error *error) {
         distinct.samples = t->shape.period;
     if (!sb_expected_make(&distinct, 1, expected, error) || !adds_up(expected, error))
         return false;
-    sb_expected_loosen(expected, sb_variant_looseness(t->variant));
+    sb_loosen_for(t->variant, expected);
     return sb_expected_repeat(expected, t->input.problem.samples, error);
 }
 
@@ -125,7 +125,8 @@ static bool open_device(task *t, device_shelf devices, sb_error *error) {
     t->rationed = oversized || t->options->model;
     sb_device **device = &devices[t->on][checked];
     if (!*device)
-        *device = sb_device_open(sb_check_device_names[t->on], &t->options->gpu, checked, error);
+        *device =
+            sb_device_open(NULL, sb_check_device_names[t->on], &t->options->gpu, checked, error);
     return (t->device = *device) != NULL;
 }
 
@@ -159,7 +160,7 @@ static bool perform(const sb_check_options *o, const json_t *request, device_she
 
 static bool introduce(const sb_check_options *o, device_shelf devices, sb_error *error) {
     const sb_device *cpu = devices[SB_CHECK_ON_CPU][false] = sb_cpu_open(error);
-    sb_device *gpu = cpu ? sb_device_open(o->device, &o->gpu, true, error) : NULL;
+    sb_device *gpu = cpu ? sb_device_open(NULL, o->device, &o->gpu, true, error) : NULL;
     if (!gpu)
         return false;
     const sb_check_device on = gpu->time                      ? SB_CHECK_ON_CUDA

@@ -160,9 +160,9 @@ static bool run_sides(const options *o, const sb_shape *shape, const sb_problem 
     bool ok = true;
     for (int i = 0; ok && i < 2; i++) {
         const sb_variant *variant = o->variants[i];
-        sb_device *device =
-            variant->gpu ? sb_device_open_for(variant, o->input.device, &o->gpu, false, error)
-                         : sb_cpu_open(error);
+        sb_device *device = variant->gpu
+                                ? sb_device_open(variant, o->input.device, &o->gpu, false, error)
+                                : sb_cpu_open(error);
         if (!device)
             return false;
         fprintf(stderr, "%s runs on device %s.\n", variant->name, device->name);

@@ -3,10 +3,8 @@
 #define SB_BENCH_COMMON_JSON_H
 
 #include <jansson.h>
-#include <math.h>
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "bench/common/held.h"
 
 // Null for NaN and infinity.
 static inline json_t *sb_json_real(double value) {
@@ -19,15 +17,11 @@ static inline json_t *sb_json_integer_if(bool known, long long value) {
 
 // Null for no text. JSON must be UTF-8, which a path need not be: then only its ASCII is kept.
 static inline json_t *sb_json_text(const char *text) {
-    if (!text || !*text)
-        return json_null();
-    json_t *string = json_string(text);
-    char *ascii = string ? NULL : strdup(text);
+    json_t *string = text && *text ? json_string(text) : json_null();
+    char *ascii = string ? NULL : (char *)sb_format("%s", text);
     for (char *c = ascii; c && *c; c++)
         *c = *c & 0x80 ? '?' : *c;
-    string = ascii ? json_string(ascii) : string;
-    free(ascii);
-    return string;
+    return string ?: json_string(ascii);
 }
 
 // "" for a field that is not text.

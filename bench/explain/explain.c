@@ -45,7 +45,7 @@ static sb_device *open_gpu(const sb_variant *variant, const char *name, bool gpu
     const sb_gpu emulated = sb_default_gpu();
     SB_MUST(sb_kernels_build(name, &emulated, false, error));
     if (gpu_only || strcmp(name, "cuda") == 0) {
-        sb_device *gpu = SB_MUST(sb_device_open_for(variant, name, &emulated, false, error));
+        sb_device *gpu = SB_MUST(sb_device_open(variant, name, &emulated, false, error));
         if (*gpu->fallback)
             sb_warn("%s", gpu->fallback);
         return gpu;

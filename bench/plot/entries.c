@@ -1,4 +1,5 @@
-#include "bench/plot/entries.h"
+// The contestants on a shape, by measured time or by estimated time. The two never meet.
+#include "bench/plot/plot.h"
 
 double sb_gpu_time(const sb_result *point) {
     return point->gpu ? point->median : NAN;

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdint.h>
 
-#include "bench/common/held.h"
 #include "bench/common/json.h"
 
 #define MEMBER(type, field, object) (*(type *)((char *)(object) + (field)->offset))

@@ -4,6 +4,7 @@
 #include "bench/sweep/ranges.h"
 #include "bench/sweep/serve.h"
 #include "bench/sweep/trial.h"
+#include "host/clock.h"
 #include "host/runtime/occupancy.h"
 #include "host/runtime/peak/peak.h"
 #include "kernels/cpu/team.h"
@@ -154,11 +155,14 @@ static bool set_up(measurement *m, sb_trial *trial, sb_error *error) {
                                   m->reference_seconds, reference_limit(m->bench), o->budget));
 
     sb_tell_running(m->bench, trial->index);
-    if (!sb_trial_upload(trial, m->problem, error))
+    const double start = sb_now();
+    if (!SB_IN_NVTX("upload", (trial->run = sb_run_open(trial->device, variant, m->problem,
+                                                        &settings, error)) != NULL))
         return any_live(m) && error->cause == SB_DOES_NOT_FIT;
-    return sb_trial_warm_up(trial, error) &&
-           (trial->launch_seconds <= limit ||
-            conclude_too_slow(trial, "takes", trial->launch_seconds));
+    const bool ready = sb_trial_warm_up(trial, error);
+    trial->spent = sb_now() - start;
+    return ready && (trial->launch_seconds <= limit ||
+                     conclude_too_slow(trial, "takes", trial->launch_seconds));
 }
 
 // One repetition of each live trial, starting one further along in each round.
@@ -175,9 +179,11 @@ static bool take_round(measurement *m, int round, sb_error *error) {
             m->cpu_peak = fmax(m->cpu_peak,
                                sb_cpu_peak(bench->cpu->target, bench->options->jobs, peak_seconds));
         have_peak |= on_cpu;
+        const double start = sb_now();
         if (!SB_IN_NVTX(trial->row->name, sb_trial_repeat(trial, error)) &&
             !conclude_failed(trial, error))
             return false;
+        trial->spent += sb_now() - start;
         if (trial->run && trial->finished) {
             sb_trial_sum_up(trial, on_cpu ? m->cpu_peak : trial->device->peak_flop_per_s);
             sb_tell_row(trial->index, trial->row);

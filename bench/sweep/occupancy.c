@@ -148,7 +148,7 @@ static int occupancy_main(void) {
         sb_quit("--verify and --device cuda ask about this machine's GPU, and --arch and --device "
                 "emu or ptx about another");
     const char *name = needs_gpu ? "cuda" : axes.arch_given ? "emu" : axes.device;
-    sb_device *device = SB_MUST(sb_device_open(name, &axes.gpu, false, error));
+    sb_device *device = SB_MUST(sb_device_open(NULL, name, &axes.gpu, false, error));
 
     printf("sm_%d with %d SMs (%s%s)\n", device->gpu.arch, device->gpu.sms,
            device->inspect ? "" : "such as the ", device->gpu.name);

@@ -1,8 +1,7 @@
 // With no GPU, a kernel from outside the tree must still be right before it is ranked.
 #include "bench/common/text.h"
-#include "bench/sweep/budget.h"
 #include "bench/sweep/serve.h"
-#include "bench/sweep/trial.h"
+#include "host/verify/verdict.h"
 
 static const double most_flop = 2.5e7;
 enum { LEAST_SEQ_LEN = 8 };

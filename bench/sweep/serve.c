@@ -149,7 +149,7 @@ int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid) {
     sb_error error;
     sb_bench bench = {options, grid, .cpu = sb_cpu_open(&error)};
     if (bench.cpu)
-        bench.gpu = sb_device_open(options->axes.device, &options->axes.gpu, false, &error);
+        bench.gpu = sb_device_open(NULL, options->axes.device, &options->axes.gpu, false, &error);
     bool ok = bench.gpu && open_ptx(&bench, &error);
     if (ok)
         describe(&bench);

@@ -15,30 +15,6 @@ static const double noisy_spread = 0.05;
 // none.
 static const double explained_drop = 0.95, unexplained_drop = 0.75;
 
-// Makes the call in an NVTX range, and on the trial's budget.
-#define STEP(trial, name, call)                                                                    \
-    ({                                                                                             \
-        const double start = sb_now();                                                             \
-        const bool ok = SB_IN_NVTX(name, call);                                                    \
-        (trial)->spent += sb_now() - start;                                                        \
-        ok;                                                                                        \
-    })
-
-bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, sb_error *error) {
-    const sb_settings settings = sb_point_settings(trial->point, trial->options->jobs);
-    return STEP(trial, "upload",
-                (trial->run = sb_run_open(trial->device, trial->point->variant, problem, &settings,
-                                          error)) != NULL);
-}
-
-double sb_loosen_for(const sb_variant *variant, sb_expected *expected) {
-    sb_expected_loosen(expected, sb_variant_looseness(variant));
-    double largest = 0;
-    for (int sample = 0; sample < expected->samples; sample++)
-        largest = fmax(largest, expected->tolerances[sample]);
-    return largest;
-}
-
 static bool warm_up(sb_trial *trial, sb_error *error) {
     const sb_sweep_options *o = trial->options;
     const double end = sb_now() + fmin(warm_up_seconds, o->budget / 20);
@@ -56,9 +32,9 @@ static bool warm_up(sb_trial *trial, sb_error *error) {
 
 bool sb_trial_warm_up(sb_trial *trial, sb_error *error) {
     trial->row->tolerance = sb_loosen_for(trial->point->variant, trial->expected);
-    return STEP(trial, "check",
-                sb_run_check(trial->run, trial->expected, &trial->row->max_error, error)) &&
-           STEP(trial, "warm-up", warm_up(trial, error));
+    return SB_IN_NVTX("check",
+                      sb_run_check(trial->run, trial->expected, &trial->row->max_error, error)) &&
+           SB_IN_NVTX("warm-up", warm_up(trial, error));
 }
 
 typedef struct {
@@ -118,15 +94,15 @@ bool sb_trial_repeat(sb_trial *trial, sb_error *error) {
     // variant's code and data back after its rivals have run.
     double end_to_end = NAN, seconds, cpu_seconds;
     if ((number == 1 || 4 * o->repetitions * trial->launch_seconds < o->budget) &&
-        !STEP(trial, "end to end", sb_run_time_end_to_end(trial->run, &end_to_end, error)))
+        !SB_IN_NVTX("end to end", sb_run_time_end_to_end(trial->run, &end_to_end, error)))
         return false;
 
     sb_threads_used(); // forgets the launches before these
     sb_error_set(error, SB_BAD_INPUT,
                  "Google Benchmark ran nothing; unset any BENCHMARK_ variable");
-    if (!STEP(trial, "timed launches",
-              sb_gbench_repetition(trial->row->name, trial->iterations, sample,
-                                   &(sampling){trial, error}, &seconds, &cpu_seconds)))
+    if (!SB_IN_NVTX("timed launches",
+                    sb_gbench_repetition(trial->row->name, trial->iterations, sample,
+                                         &(sampling){trial, error}, &seconds, &cpu_seconds)))
         return false;
     watch_clocks(trial);
     trial->row->jobs_ran = (int)fmax(trial->row->jobs_ran, sb_threads_used());
@@ -137,7 +113,7 @@ bool sb_trial_repeat(sb_trial *trial, sb_error *error) {
                                                 .cpu_time = 1e6 * cpu_seconds,
                                                 .end_to_end_time = 1e6 * end_to_end,
                                                 .time_unit = SB_MICROSECONDS};
-    return !trial->finished || STEP(trial, "download", check_last_launch(trial, error));
+    return !trial->finished || SB_IN_NVTX("download", check_last_launch(trial, error));
 }
 
 void sb_trial_sum_up(const sb_trial *trial, double peak_flop_per_s) {

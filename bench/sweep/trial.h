@@ -16,21 +16,17 @@ typedef struct {
     sb_run *run;
 
     double launch_seconds; // on the wall clock, with the harness's share
-    double spent;          // of the budget
+    double spent;          // of the budget, as the caller counts it
     int iterations;
     bool finished;
 } sb_trial;
 
-// Fill in the first six fields, then call these in order. sb_trial_close is safe at any time.
-bool sb_trial_upload(sb_trial *trial, const sb_problem *problem, sb_error *error);
+// Fill in the first seven fields, then call these in order. sb_trial_close is safe at any time.
 bool sb_trial_warm_up(sb_trial *trial, sb_error *error); // after checking it
 // Until `finished`. The last call also checks its last launch.
 bool sb_trial_repeat(sb_trial *trial, sb_error *error);
 // Adds to the row what follows from its timings, and makes it `ok`.
 void sb_trial_sum_up(const sb_trial *trial, double peak_flop_per_s);
 void sb_trial_close(sb_trial *trial);
-
-// Sets the tolerances to the variant's own, and returns the largest.
-double sb_loosen_for(const sb_variant *variant, sb_expected *expected);
 
 #endif

@@ -2,17 +2,15 @@
 #ifndef SB_HOST_VERIFY_DEVICES_H
 #define SB_HOST_VERIFY_DEVICES_H
 
-#include "host/runtime/device.h"
+#include "host/runtime/variants.h"
 
 // "ptx" and "emu" stand for the GPU `emulated`, and find races if `checked`.
 //
-// "auto" is "cuda" where a GPU answers, and otherwise "emu". If the machine has a GPU that does not
-// answer, the device's `fallback` says why. It fails instead in a Slurm task that was given a GPU.
-sb_device *sb_device_open(const char *name, const sb_gpu *emulated, bool checked, sb_error *error);
-
-// The same, but with no GPU "auto" is "ptx" for a variant that only nvcc compiles.
-sb_device *sb_device_open_for(const sb_variant *variant, const char *name, const sb_gpu *emulated,
-                              bool checked, sb_error *error);
+// "auto" is "cuda" where a GPU answers. Otherwise it is "emu", or "ptx" if `variant` is one that
+// only nvcc compiles; that may be null. If the machine has a GPU that does not answer, the device's
+// `fallback` says why. It fails instead in a Slurm task that was given a GPU.
+sb_device *sb_device_open(const sb_variant *variant, const char *name, const sb_gpu *emulated,
+                          bool checked, sb_error *error);
 
 // After sb_cuda_open has failed with `why`: fails too in a Slurm task that was given a GPU.
 bool sb_may_forgo_gpu(const sb_error *why, sb_error *error);

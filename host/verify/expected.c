@@ -89,12 +89,6 @@ bool sb_expected_repeat(sb_expected *expected, int samples, sb_error *error) {
     return ok;
 }
 
-void sb_expected_loosen(sb_expected *expected, double looseness) {
-    for (int sample = 0; sample < expected->samples; sample++)
-        expected->tolerances[sample] *= looseness / expected->looseness;
-    expected->looseness = looseness;
-}
-
 double sb_expected_share(const sb_expected *expected, const float *attributions) {
     double worst = 0;
     for (size_t i = 0; i < (size_t)expected->samples * expected->seq_len; i++)

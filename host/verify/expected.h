@@ -19,8 +19,6 @@ void sb_expected_free(sb_expected *expected);
 
 // Extends it to `samples`, for a problem whose samples repeat those that it was made for.
 bool sb_expected_repeat(sb_expected *expected, int samples, sb_error *error);
-// Rescales the tolerances to `looseness` times the contract's, whatever they were before.
-void sb_expected_loosen(sb_expected *expected, double looseness);
 // The largest error among the attributions, as a share of its sample's tolerance.
 double sb_expected_share(const sb_expected *expected, const float *attributions);
 

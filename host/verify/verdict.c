@@ -8,6 +8,15 @@ double sb_variant_looseness(const sb_variant *variant) {
     return own ? own / SB_TOLERANCE : 1;
 }
 
+double sb_loosen_for(const sb_variant *variant, sb_expected *expected) {
+    const double factor = sb_variant_looseness(variant) / expected->looseness;
+    double largest = 0;
+    for (int sample = 0; sample < expected->samples; sample++)
+        largest = fmax(largest, expected->tolerances[sample] *= factor);
+    expected->looseness = sb_variant_looseness(variant);
+    return largest;
+}
+
 bool sb_run_verify(sb_run *run, const sb_expected *expected, double *max_error, sb_error *error) {
     *max_error = NAN;
     const sb_job *job = sb_run_job(run);

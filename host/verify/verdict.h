@@ -5,8 +5,10 @@
 #include "host/runtime/run.h"
 #include "host/verify/expected.h"
 
-// For sb_expected_loosen: 1, unless the variant was given a tolerance of its own.
+// 1, unless the variant was given a tolerance of its own.
 double sb_variant_looseness(const sb_variant *variant);
+// Sets the tolerances to the variant's, whatever they were before, and returns the largest.
+double sb_loosen_for(const sb_variant *variant, sb_expected *expected);
 
 // Fails with SB_WRONG unless the last launch matched, left its inputs alone and stayed in bounds.
 bool sb_run_verify(sb_run *run, const sb_expected *expected, double *max_error, sb_error *error);

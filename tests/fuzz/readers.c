@@ -93,7 +93,7 @@ static void read_network(const sb_model_files *files, sb_error *error) {
 
 static void read_models(sb_error *error) {
     sb_model_files files;
-    sb_model model;
+    sb_network network = {0};
     // A version 1 meta file may name any file on the machine.
     if (accepted(sb_folder_read(folder, &files, error), error) && files.version > 1) {
         *files.vocab = '\0';
@@ -105,14 +105,14 @@ static void read_models(sb_error *error) {
 
     files = (sb_model_files){.vocab_size = VOCAB_SIZE};
     memcpy(files.weights, path, sizeof path);
-    if (accepted(sb_model_read(&files, &model, error), error))
-        REQUIRE(isfinite(model.layers[model.n_layers - 1].bias[0]));
-    sb_model_free(&model);
+    if (accepted(sb_version1_read(&files, &network, error), error))
+        REQUIRE(isfinite(network.steps[network.n_steps - 1].bias[0]));
+    sb_network_free(&network);
     files.vocab_size = 0;
     memcpy(files.weights, weights, sizeof weights);
     memcpy(files.embeddings, path, sizeof path);
-    accepted(sb_model_read(&files, &model, error), error);
-    sb_model_free(&model);
+    accepted(sb_version1_read(&files, &network, error), error);
+    sb_network_free(&network);
 }
 
 static void read_rows(sb_error *error) {

@@ -39,8 +39,8 @@ bool sb_network_read(const sb_model_files *files, sb_network *network, sb_error 
 // Writes a version 2 folder, making it if need be. It replaces no file, and a failure leaves none.
 bool sb_network_write(const sb_network *network, const char *folder, sb_error *error);
 
-// The text files of version 1 alone. Free the model with sb_model_free.
-bool sb_model_read(const sb_model_files *files, sb_model *model, sb_error *error);
+// The text files of version 1 alone. After a failure there is nothing to free.
+bool sb_version1_read(const sb_model_files *files, sb_network *network, sb_error *error);
 
 // A data set, read a few rows at a time.
 typedef struct {

@@ -123,21 +123,13 @@ static bool read_class_names(const sb_meta *meta, int version, sb_network *netwo
     return network->class_names != NULL;
 }
 
-static bool read_version1(const sb_model_files *files, sb_network *network, sb_error *error) {
-    sb_model model;
-    if (!sb_model_read(files, &model, error))
-        return false;
-    *network = sb_network_of(&model);
-    return true;
-}
-
 bool sb_network_read(const sb_model_files *files, sb_network *network, sb_error *error) {
     *network = (sb_network){0};
     sb_meta meta = {0};
     const bool ok =
         (!*files->meta || sb_meta_load(&meta, files->meta, error)) &&
         (files->version > 1 ? sb_version2_read(&meta, files, network)
-                            : read_version1(files, network, error)) &&
+                            : sb_version1_read(files, network, error)) &&
         (!meta.root || read_class_names(&meta, files->version, network)) &&
         (!*files->vocab ||
          (network->vocabulary = sb_vocab_read(files->vocab, network->vocab_size, error)));

@@ -68,11 +68,11 @@ static bool read_embedding(sb_scanner *scanner, const sb_model_files *files, sb_
            sb_scan_end(scanner, "the last row");
 }
 
-bool sb_model_read(const sb_model_files *files, sb_model *model, sb_error *error) {
-    *model = (sb_model){.pooled = *files->embeddings != '\0',
-                        .relu = files->relu,
-                        .vocab_size = files->vocab_size,
-                        .pad_id = files->pad_id};
+bool sb_version1_read(const sb_model_files *files, sb_network *network, sb_error *error) {
+    sb_model *model = &(sb_model){.pooled = *files->embeddings != '\0',
+                                  .relu = files->relu,
+                                  .vocab_size = files->vocab_size,
+                                  .pad_id = files->pad_id};
     sb_scanner scanner;
     bool ok = sb_scanner_open(&scanner, files->weights, error) && read_weights(&scanner, model);
     sb_scanner_close(&scanner);
@@ -85,7 +85,9 @@ bool sb_model_read(const sb_model_files *files, sb_model *model, sb_error *error
         ok = sb_fail(error, SB_BAD_INPUT,
                      "the padding id is %d, outside the vocabulary's ids 0 to %d", model->pad_id,
                      model->vocab_size - 1);
-    if (!ok)
+    if (ok)
+        *network = sb_network_of(model);
+    else
         sb_model_free(model);
     return ok;
 }
