@@ -145,3 +145,8 @@ const char *sb_shell_quote(const char *text) {
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
     return *text && !text[strspn(text, plain)] ? text : rewritten(write_quoted_word, text);
 }
+
+void sb_write_lines(FILE *stream, sb_syntax syntax, const char *prefix, sb_lines lines) {
+    SB_EACH (line, lines)
+        fprintf(stream, "%s%s\n", prefix, sb_escaped(syntax, *line));
+}

@@ -26,6 +26,7 @@ typedef enum { SB_TERMINAL, SB_HTML, SB_MARKDOWN, SB_CSV, SB_GNUPLOT } sb_syntax
 const char *sb_escaped(sb_syntax syntax, const char *text);
 // As one word of a shell command, quoted only if it needs to be.
 const char *sb_shell_quote(const char *text);
+void sb_write_lines(FILE *stream, sb_syntax syntax, const char *prefix, sb_lines lines);
 #define sb_print_line(stream, ...)                                                                 \
     fprintf(stream, "%s\n", sb_escaped(SB_TERMINAL, sb_format(__VA_ARGS__)))
 

@@ -21,7 +21,8 @@ static void write_folder(sb_comparison *comparison) {
     sb_gallery_close(gallery);
     if (gallery->failed)
         sb_warn("figures are missing: %s", gallery->error.message);
-    sb_gallery_write(gallery, "summary.md", sb_write_summary, comparison);
+    const char *summary = sb_format("%s/summary.md", gallery->folder);
+    SB_MUST(sb_output_write(summary, sb_write_summary, comparison, error));
 }
 
 static int compare_main(void) {

@@ -63,11 +63,6 @@ static void write_table(FILE *stream, sb_syntax syntax, const sb_comparison *com
     fputc('\n', stream);
 }
 
-static void write_notes(FILE *stream, sb_syntax syntax, sb_lines notes) {
-    SB_EACH (note, notes)
-        fprintf(stream, "%s%s\n", syntax == SB_MARKDOWN ? "- " : "", sb_escaped(syntax, *note));
-}
-
 static const char *outcome_text(const sb_comparison *comparison) {
     const int regressions = comparison->tally[SB_REGRESSED];
     const char *others = "";
@@ -83,34 +78,35 @@ static const char *outcome_text(const sb_comparison *comparison) {
 
 void sb_print_verdicts(const sb_comparison *comparison) {
     write_table(stdout, SB_TERMINAL, comparison);
-    write_notes(stdout, SB_TERMINAL, comparison->notes);
+    sb_write_lines(stdout, SB_TERMINAL, "", comparison->notes);
     puts(outcome_text(comparison));
 }
 
-static void write_source(FILE *stream, const char *side, const sb_results_file *file) {
+static const char *source_text(const char *side, const sb_results_file *file) {
     const char *line = sb_format("%s: %s", side, file->path);
     for (const char **key = (const char *[]){"commit", "gpu", "cpu", "date", NULL}; *key; key++) {
         const char *value = sb_text_under(&sb_context_schema, *key, &file->context);
         if (*value)
             sb_append(&line, "; %s %s", *key, value);
     }
-    write_notes(stream, SB_MARKDOWN, (sb_lines){&line, 1});
+    return line;
 }
 
 void sb_write_summary(FILE *stream, const void *what) {
     const sb_comparison *comparison = what;
     const sb_gallery *gallery = &comparison->gallery;
     fprintf(stream, "## shapbench compare\n\n%s\n\n", outcome_text(comparison));
-    write_source(stream, "Old", comparison->old);
-    write_source(stream, "New", comparison->new);
+    const char *sources[] = {source_text("Old", comparison->old),
+                             source_text("New", comparison->new)};
+    sb_write_lines(stream, SB_MARKDOWN, "- ", (sb_lines){sources, 2});
     sb_lines figures = {0};
     if (gallery->failed)
         sb_add_line(&figures, "Figures are missing: %s.", gallery->error.message);
     SB_EACH (picture, gallery->pictures)
         sb_add_line(&figures, "%s: %s.png, beside this file.", picture->title, picture->name);
-    write_notes(stream, SB_MARKDOWN, comparison->notes);
-    write_notes(stream, SB_MARKDOWN, gallery->left_out);
-    write_notes(stream, SB_MARKDOWN, figures);
+    sb_write_lines(stream, SB_MARKDOWN, "- ", comparison->notes);
+    sb_write_lines(stream, SB_MARKDOWN, "- ", gallery->left_out);
+    sb_write_lines(stream, SB_MARKDOWN, "- ", figures);
     fputc('\n', stream);
     write_table(stream, SB_MARKDOWN, comparison);
 }

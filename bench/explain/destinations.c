@@ -1,5 +1,4 @@
 // What `explain` writes.
-
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,7 +35,6 @@ typedef struct {
 } destination;
 
 static destination files[SB_FILES_WRITTEN], summary;
-static FILE *reader;
 static char *summary_text;
 static size_t summary_size;
 
@@ -82,43 +80,42 @@ static bool choose_form(const sb_explain_run *run, int file, const char *path) {
     sb_quit("%s takes %s, or -, not %s", flags[file], kinds[file], path);
 }
 
-static void open_files(const sb_explain_run *run, const char *const *names) {
+static void open_files(sb_explain_run *run, const char *const *names) {
     atexit(remove_unfinished);
     for (const int *number = (int[]){SIGHUP, SIGINT, SIGPIPE, SIGTERM, 0}; *number; number++)
         if (signal(*number, end_by_signal) == SIG_IGN) // as under nohup
             signal(*number, SIG_IGN);
-    reader = stdout;
+    run->reader = stdout;
     for (int f = 0; f < SB_FILES_WRITTEN; f++) {
         sb_error error;
         if (names[f] && !sb_output_open(&files[f].output, names[f], &error))
             sb_quit("%s%s", error.message,
                     run->paths[f] ? "" : "; choose another place with --out");
-        reader = files[f].output.stream == stdout ? stderr : reader;
+        run->reader = files[f].output.stream == stdout ? stderr : run->reader;
     }
-    const bool colour = isatty(fileno(reader)) && !*(getenv("NO_COLOR") ?: "") &&
+    const bool colour = isatty(fileno(run->reader)) && !*(getenv("NO_COLOR") ?: "") &&
                         strcmp(getenv("TERM") ?: "", "dumb") != 0;
     summary.output.stream = sb_or_exit(open_memstream(&summary_text, &summary_size));
     summary.report = new_report(run, colour ? SHAPBENCH_COLOURED_SUMMARY : SHAPBENCH_SUMMARY);
 }
 
-sb_destinations sb_destinations_open(const sb_explain_run *run) {
+void sb_destinations_open(sb_explain_run *run) {
     const char *names[SB_FILES_WRITTEN];
-    const char *values =
+    run->values_path =
         run->paths[SB_TO_VALUES] ?: sb_format("%s.shap_values.csv", run->inputs->files.dataset);
-    bool show_errors = false;
     for (int f = 0; f < SB_FILES_WRITTEN; f++) {
-        const char *path = names[f] = f == SB_TO_VALUES ? values : run->paths[f];
+        const char *path = names[f] = f == SB_TO_VALUES ? run->values_path : run->paths[f];
         if (!path)
             continue;
         SB_MUST(sb_spares_input(flags[f], path, run->input.permutations, error) &&
                 sb_spares_model(flags[f], path, &run->inputs->files, error));
-        show_errors |= f != SB_TO_ORDERS && choose_form(run, f, path);
+        run->show_errors |= f != SB_TO_ORDERS && choose_form(run, f, path);
         for (int other = 0; other < f; other++)
             if (names[other] && same_file(names[other], path))
                 sb_quit("%s and %s are both %s", flags[other], flags[f], path);
     }
     open_files(run, names);
-    return (sb_destinations){values, files[SB_TO_ORDERS].output.stream, reader, show_errors};
+    run->orders = files[SB_TO_ORDERS].output.stream;
 }
 
 // One that cannot be written says why at once, and before any other is put in place.
@@ -144,5 +141,5 @@ void sb_destinations_add(const sb_explain_run *run, const shapbench_explanation 
         return;
     for (int f = SB_FILES_WRITTEN - 1; f >= 0; f--)
         SB_MUST(!files[f].output.stream || sb_output_commit(&files[f].output, error));
-    fwrite(summary_text, 1, summary_size, reader);
+    fwrite(summary_text, 1, summary_size, run->reader);
 }

@@ -12,7 +12,6 @@ static const double noisy_error = 0.25;
 
 typedef struct {
     sb_explain_run run;
-    sb_destinations destinations;
     sb_device *gpu;
     shapbench_explainer *explainer;
     shapbench_result *result; // of the batch in hand
@@ -121,13 +120,12 @@ static void explain_batch(session *s, int count, int32_t *tokens, shapbench_samp
     const int length = inputs->dataset.seq_len;
     for (int i = 0; i < count; i++) {
         samples[i] = sb_inputs_next(inputs, tokens + (size_t)i * length, &rows[i]);
-        if (samples[i].n_tokens < length && (inputs->orders || s->destinations.orders))
+        if (samples[i].n_tokens < length && (inputs->orders || s->run.orders))
             sb_quit("a file of orders needs rows of one length, but sample %d has %d tokens of %d",
                     rows[i], samples[i].n_tokens, length);
     }
     sb_explainer_describe_batch(s->explainer, rows,
-                                s->destinations.show_errors ? count
-                                                            : SB_SAMPLES_SUMMARISED - s->explained);
+                                s->run.show_errors ? count : SB_SAMPLES_SUMMARISED - s->explained);
     shapbench_error fault;
     s->result = shapbench_explain(s->explainer, samples, count, &fault);
     if (s->line_open)
@@ -172,9 +170,9 @@ static void sum_up(const session *s) {
     const sb_inputs *inputs = s->run.inputs;
     const bool stratified = sb_is_stratified(&s->run.input.asked);
     if (s->worst_error > noisy_error && !method->max_error && !inputs->orders)
-        fprintf(s->destinations.reader, "These values are noisy. For better ones, use %s\n",
+        fprintf(s->run.reader, "These values are noisy. For better ones, use %s\n",
                 stratified ? "--max-error 0.01" : "--sampling stratified");
-    fflush(s->destinations.reader);
+    fflush(s->run.reader);
     if (inputs->texts.stale)
         sb_warn(
             "%s does not match its data set, so some samples show tokens in place of their text",
@@ -185,19 +183,19 @@ static void sum_up(const session *s) {
                 s->unconverged, s->explained, method->max_permutations, stratified ? "' worth" : "",
                 method->max_error);
     fprintf(stderr, "Wrote %s to %s\n", sb_plural(s->explained, "sample"),
-            sb_is_standard_output(s->destinations.path) ? "standard output" : s->destinations.path);
+            sb_is_standard_output(s->run.values_path) ? "standard output" : s->run.values_path);
 }
 
 static int explain_main(void) {
     session *s = sb_hold(1, sizeof *s);
     sb_explain_parse(&s->run);
     s->run.inputs = sb_inputs_open(&s->run.input);
-    s->destinations = sb_destinations_open(&s->run);
+    sb_destinations_open(&s->run);
     open_explainer(s);
     announce(&s->run);
     explain_all(s);
-    if (s->destinations.orders)
-        save_orders(s, s->destinations.orders);
+    if (s->run.orders)
+        save_orders(s, s->run.orders);
     sb_destinations_add(&s->run, NULL);
     sum_up(s);
     shapbench_explainer_free(s->explainer);

@@ -19,6 +19,10 @@ typedef struct {
     // How it is done.
     sb_inputs *inputs;
     sb_method method;
+    const char *values_path; // as the user would write it
+    FILE *orders;            // for the caller to write, or null
+    FILE *reader;            // standard output, or standard error if a file has taken that
+    bool show_errors;        // some file has every sample's standard errors
     int written, most_pairs; // of the explanations so far
 } sb_explain_run;
 
@@ -32,15 +36,8 @@ sb_view sb_view_csv, sb_view_json;
 
 // What `explain` writes. Files are opened before the work, so that a bad path fails at once, and
 // they appear whole or not at all. The summary waits in memory until they have.
-typedef struct {
-    const char *path; // of the values, as the user would write it
-    FILE *orders;     // for the caller to write, or null
-    FILE *reader;     // standard output, or standard error if a file has taken that
-    bool show_errors; // some file has every sample's standard errors
-} sb_destinations;
-
-// Refuses a path that is an input or another output.
-sb_destinations sb_destinations_open(const sb_explain_run *run);
+// A path that is an input or another output is refused.
+void sb_destinations_open(sb_explain_run *run);
 // A null explanation ends the files, and prints the summary.
 void sb_destinations_add(const sb_explain_run *run, const shapbench_explanation *x);
 

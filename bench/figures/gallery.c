@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "bench/common/cli.h"
-
 enum { NOTE_WIDTH = 132, MAX_NAME = 96 };
 static const char name_characters[] = "abcdefghijklmnopqrstuvwxyz0123456789_-";
 
@@ -14,11 +12,6 @@ static const char *path_of(const sb_gallery *gallery, const char *name, const ch
 
 static bool has_picture(const sb_gallery *gallery, const char *name) {
     return SB_FIND(picture, gallery->pictures, strcmp(picture->name, name) == 0);
-}
-
-void sb_gallery_write(const sb_gallery *gallery, const char *name, sb_writer *write,
-                      const void *what) {
-    SB_MUST(sb_output_write(path_of(gallery, name, ""), write, what, error));
 }
 
 // Runs the sentences together, and breaks them into lines.

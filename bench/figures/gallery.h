@@ -23,9 +23,6 @@ typedef struct {
 // the title and notes, in pixels.
 void sb_gallery_draw(sb_gallery *gallery, const char *kind, const char *subject, sb_figure *figure,
                      const char *script, int height);
-// Writes another file in the folder.
-void sb_gallery_write(const sb_gallery *gallery, const char *name, sb_writer *write,
-                      const void *what);
 // Removes the stale figures.
 void sb_gallery_close(sb_gallery *gallery);
 

@@ -3,11 +3,6 @@
 
 #include "bench/common/flags.h"
 
-static void print_lines(const char *prefix, sb_lines lines) {
-    SB_EACH (line, lines)
-        sb_print_line(stdout, "%s%s", prefix, *line);
-}
-
 static void draw_times(const sb_results *results, sb_gallery *gallery, sb_source source) {
     sb_draw_rankings(results, gallery, source);
     sb_draw_tuning(results, gallery, source);
@@ -50,13 +45,13 @@ static void find_text(sb_plot_report *report) {
 }
 
 static void print_report(const sb_plot_report *report) {
-    print_lines("", report->warnings);
+    sb_write_lines(stdout, SB_TERMINAL, "", report->warnings);
     SB_EACH (file, report->results.files)
-        print_lines(file->tag, report->findings[file->number]);
+        sb_write_lines(stdout, SB_TERMINAL, file->tag, report->findings[file->number]);
     putchar('\n');
-    print_lines("Left out. ", report->gallery.left_out);
+    sb_write_lines(stdout, SB_TERMINAL, "Left out. ", report->gallery.left_out);
     puts("\nWhich kernel should I use?");
-    print_lines("", report->advice.sentences);
+    sb_write_lines(stdout, SB_TERMINAL, "", report->advice.sentences);
     SB_EACH (row, report->advice.rows)
         if (row->winner)
             sb_print_line(stdout, "  %s, %s: %s, %s %s; %s.", row->device, row->shape, row->use,
@@ -78,8 +73,8 @@ static int plot_main(void) {
     find_text(&report);
     draw_figures(&report.results, &report.gallery);
     sb_gallery_close(&report.gallery);
-    sb_gallery_write(&report.gallery, "results.csv", sb_write_csv, &report);
-    sb_gallery_write(&report.gallery, "index.html", sb_write_page, &report);
+    SB_MUST(sb_output_write(sb_format("%s/results.csv", out), sb_write_csv, &report, error) &&
+            sb_output_write(sb_format("%s/index.html", out), sb_write_page, &report, error));
     print_report(&report);
     if (report.gallery.failed)
         sb_quit("figures are missing: %s", report.gallery.error.message);

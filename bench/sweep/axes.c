@@ -1,4 +1,5 @@
-#include "bench/sweep/axes.h"
+// The flags that choose variants and shapes.
+#include "bench/sweep/grid.h"
 
 #include "bench/kernel/kernels.h"
 #include "host/model/workload.h"

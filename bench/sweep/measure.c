@@ -83,7 +83,7 @@ static bool conclude_untimed(const measurement *m, sb_trial *trial, sb_error *er
     const sb_outside *outside = trial->point->variant->outside;
     const char *why = outside ? outside->needs_gpu : NULL;
     if (outside && !why &&
-        !sb_check_part(m->bench->ptx, trial->point, m->problem, trial->row, error)) {
+        !sb_check_part(&trial->device->gpu, trial->point, m->problem, trial->row, error)) {
         if (error->cause != SB_BAD_INPUT)
             return false;
         why = error->message;
@@ -110,7 +110,7 @@ static bool make_reference(measurement *m, sb_error *error) {
     const sb_variant *reference = sb_variant_named("reference", error);
     const double limit = reference_limit(m->bench);
     const sb_settings every_core = {.jobs = sb_default_jobs()};
-    sb_tell_running(m->bench, -1);
+    sb_tell_running(-1);
 
     const bool ok = reference &&
                     sb_predict_seconds(m->bench->cpu, reference, m->problem, &every_core, limit,
@@ -154,7 +154,7 @@ static bool set_up(measurement *m, sb_trial *trial, sb_error *error) {
                                   "%.2g s, over the %g s that --budget %g allows it",
                                   m->reference_seconds, reference_limit(m->bench), o->budget));
 
-    sb_tell_running(m->bench, trial->index);
+    sb_tell_running(trial->index);
     const double start = sb_now();
     if (!SB_IN_NVTX("upload", (trial->run = sb_run_open(trial->device, variant, m->problem,
                                                         &settings, error)) != NULL))
@@ -174,7 +174,7 @@ static bool take_round(measurement *m, int round, sb_error *error) {
         const bool on_cpu = trial->device == bench->cpu;
         if (!trial->run)
             continue;
-        sb_tell_running(bench, trial->index);
+        sb_tell_running(trial->index);
         if (on_cpu && !have_peak)
             m->cpu_peak = fmax(m->cpu_peak,
                                sb_cpu_peak(bench->cpu->target, bench->options->jobs, peak_seconds));
@@ -199,16 +199,15 @@ bool sb_measure_points(const sb_bench *bench, const sb_grid_shape *shape, const 
     bool ok = true;
     for (int i = 0; ok && i < shape->points.count; i++) {
         const sb_point *point = &shape->points.items[i];
-        sb_device *device = !point->variant->gpu                         ? bench->cpu
-                            : bench->ptx && sb_needs_ptx(point->variant) ? bench->ptx
-                                                                         : bench->gpu;
+        sb_device *device = point->variant->gpu ? bench->gpu : bench->cpu;
         sb_trial *trial = SB_PUSH(m.trials);
         *trial = (sb_trial){bench->options,        point,     &m.expected, device,
                             &shape->rows.items[i], .index = i};
         if (trial->row->status != SB_STATUS_PENDING)
             continue;
-        trial->row->device = sb_place_of_device(device);
-        sb_tell_running(bench, i);
+        trial->row->device =
+            !device->time && sb_needs_ptx(point->variant) ? SB_ON_PTX : sb_place_of_device(device);
+        sb_tell_running(i);
         ok =
             SB_IN_NVTX(trial->row->name, set_up(&m, trial, error) || conclude_failed(trial, error));
     }

@@ -1,6 +1,7 @@
 // With no GPU, a kernel from outside the tree must still be right before it is ranked.
 #include "bench/common/text.h"
 #include "bench/sweep/serve.h"
+#include "host/verify/ptx/device.h"
 #include "host/verify/verdict.h"
 
 static const double most_flop = 2.5e7;
@@ -20,8 +21,11 @@ static sb_problem part_of(const sb_problem *whole, sb_model *model) {
     return part;
 }
 
-bool sb_check_part(sb_device *ptx, const sb_point *point, const sb_problem *problem, sb_result *row,
-                   sb_error *error) {
+bool sb_check_part(const sb_gpu *gpu, const sb_point *point, const sb_problem *problem,
+                   sb_result *row, sb_error *error) {
+    sb_device *ptx = sb_ptx_open(gpu, true, error);
+    if (!ptx)
+        return false;
     const sb_settings settings = sb_point_settings(point, 1);
     sb_model model;
     sb_problem part = part_of(problem, &model);
@@ -40,6 +44,7 @@ bool sb_check_part(sb_device *ptx, const sb_point *point, const sb_problem *prob
         row->checked = sb_format("on ptx, at seq_len %d, n_permutations %d, %s", part.seq_len,
                                  part.n_permutations, sb_plural(part.samples, "sample"));
     sb_run_close(run);
+    sb_device_close(ptx);
     sb_expected_free(&expected);
     return ok;
 }

@@ -1,7 +1,5 @@
 #include "bench/sweep/ranges.h"
 
-#include "config.h"
-
 #if SB_HAVE_NVTX
 #include <nvtx3/nvToolsExt.h>
 
@@ -22,14 +20,6 @@ void sb_nvtx_push(const char *name) {
 
 bool sb_nvtx_pop(bool ok) {
     nvtxDomainRangePop(domain());
-    return ok;
-}
-#else
-void sb_nvtx_push(const char *name) {
-    (void)name;
-}
-
-bool sb_nvtx_pop(bool ok) {
     return ok;
 }
 #endif

@@ -4,8 +4,14 @@
 
 #include <stdbool.h>
 
+#include "config.h"
+
+#if SB_HAVE_NVTX
 void sb_nvtx_push(const char *name);
 bool sb_nvtx_pop(bool ok); // returns `ok`
 #define SB_IN_NVTX(name, call) (sb_nvtx_push(name), sb_nvtx_pop(call))
+#else
+#define SB_IN_NVTX(name, call) (call)
+#endif
 
 #endif

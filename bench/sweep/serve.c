@@ -2,10 +2,6 @@
 
 #include "bench/sweep/ranges.h"
 #include "host/verify/devices.h"
-#include "host/verify/ptx/device.h"
-
-// Under a tiny budget, setting a point up must not look like a hang.
-static const double least_patience = 2;
 
 enum { SKETCH_DIVISOR = 8 };
 
@@ -14,7 +10,6 @@ static const sb_field message_fields[] = {
     SB_FIELD(topic, SB_SIZE),
     SB_FIELD(shape, SB_SIZE),
     SB_FIELD(subject, SB_SIZE),
-    SB_FIELD(seconds, SB_REAL),
     SB_FIELD(context, SB_LINK, .schema = &sb_context_schema),
     SB_PARTS_OF(points, &sb_point_schema),
     SB_PARTS_OF(work_counts, &sb_work_counts_schema),
@@ -37,9 +32,8 @@ void sb_tell(sb_message message) {
     sb_supervisor_send(sb_encode(&message_schema, &message));
 }
 
-void sb_tell_running(const sb_bench *bench, int point) {
-    const double seconds = point < 0 ? NAN : fmax(10 * bench->options->budget, least_patience);
-    sb_tell((sb_message){SB_RUNNING, .subject = point + 1, .seconds = seconds});
+void sb_tell_running(int point) {
+    sb_tell((sb_message){SB_RUNNING, .subject = point + 1});
 }
 
 void sb_tell_row(int point, sb_result *row) {
@@ -89,7 +83,7 @@ static bool profile_point(const sb_bench *bench, const sb_grid_shape *shape, int
     const sb_point *point = &shape->points.items[index];
     const sb_settings settings = sb_point_settings(point, 1);
     sb_profile profile;
-    sb_tell_running(bench, index);
+    sb_tell_running(index);
     sb_run *run = sb_run_open(bench->gpu, point->variant, problem, &settings, error);
     const bool ok = run && sb_run_profile(run, bench->options->cold, &profile, error);
     if (ok) {
@@ -138,19 +132,12 @@ static bool perform(const sb_bench *bench, const sb_message *task, sb_error *err
     return true;
 }
 
-// With no GPU, the variants that only nvcc compiles are planned on `ptx`.
-static bool open_ptx(sb_bench *bench, sb_error *error) {
-    return bench->gpu->time ||
-           !SB_FIND(i, bench->options->axes.variants, sb_needs_ptx(sb_variant_at(*i))) ||
-           (bench->ptx = sb_ptx_open(&bench->gpu->gpu, true, error));
-}
-
 int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid) {
     sb_error error;
     sb_bench bench = {options, grid, .cpu = sb_cpu_open(&error)};
     if (bench.cpu)
         bench.gpu = sb_device_open(NULL, options->axes.device, &options->axes.gpu, false, &error);
-    bool ok = bench.gpu && open_ptx(&bench, &error);
+    bool ok = bench.gpu != NULL;
     if (ok)
         describe(&bench);
     for (json_t *json; ok && (json = sb_supervisor_receive());) {
@@ -161,7 +148,6 @@ int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid) {
     }
     if (!ok)
         sb_supervisor_fail(&error);
-    sb_device_close(bench.ptx);
     sb_device_close(bench.gpu);
     sb_device_close(bench.cpu);
     return SB_EXIT_OK;

@@ -14,7 +14,7 @@ typedef enum {
     SB_TASK_SKETCH,      // the same, from fewer blocks
     SB_TASK_COUNT,       // the work of the variant `subject`
     SB_DEVICES,          // `context`
-    SB_RUNNING,          // point `subject`, or 0 for the harness, has the device for `seconds`
+    SB_RUNNING,          // point `subject`, or 0 for the harness, has the device
     SB_ROW,              // point `subject` is now the one in `points`, with any `timings`
     SB_WORK,             // `work_counts`
     SB_DONE,
@@ -23,7 +23,6 @@ typedef enum {
 typedef struct {
     sb_topic topic;
     int shape, subject; // counted from 1
-    double seconds;     // NaN for no limit
     sb_context *context;
     sb_rows points, work_counts;
     sb_timings timings;
@@ -41,14 +40,13 @@ typedef struct {
     const sb_sweep_options *options;
     sb_grid *grid;
     sb_device *gpu, *cpu;
-    sb_device *ptx; // checks races; null with a real GPU, or if no variant needs it
 } sb_bench;
 
 int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid);
 
 // Tell the supervisor. `point` is an index into the shape's, or -1 for the harness.
 void sb_tell(sb_message message);
-void sb_tell_running(const sb_bench *bench, int point);
+void sb_tell_running(int point);
 void sb_tell_row(int point, sb_result *row);
 
 // A point that finds no memory while others hold theirs stays pending, for the next task. These
@@ -57,8 +55,8 @@ bool sb_measure_points(const sb_bench *bench, const sb_grid_shape *shape, const 
                        sb_error *error);
 // For a kernel from outside the tree, with no GPU: checks as much of the problem as `ptx` runs in a
 // few seconds, and notes that in the row.
-bool sb_check_part(sb_device *ptx, const sb_point *point, const sb_problem *problem, sb_result *row,
-                   sb_error *error);
+bool sb_check_part(const sb_gpu *gpu, const sb_point *point, const sb_problem *problem,
+                   sb_result *row, sb_error *error);
 bool sb_count_work(sb_grid *grid, const sb_variant *variant, sb_error *error);
 
 #endif

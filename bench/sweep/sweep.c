@@ -3,6 +3,8 @@
 #include "bench/sweep/serve.h"
 
 static const double seconds_to_count = 300; // for one variant
+// Under a tiny budget, setting a point up must not look like a hang.
+static const double least_patience = 2;
 
 typedef struct {
     const sb_sweep_options *options;
@@ -51,7 +53,8 @@ static bool follow(sweep *s, sb_message task, double seconds, sb_result **runnin
             return false;
         if (message.topic == SB_RUNNING) {
             *running = message.subject ? &rows[message.subject - 1] : NULL;
-            sb_worker_allow(&s->worker, fmin(message.seconds, INFINITY));
+            sb_worker_allow(&s->worker,
+                            *running ? fmax(10 * s->options->budget, least_patience) : INFINITY);
         }
         if (rows && message.topic == SB_ROW)
             take_row(&rows[message.subject - 1], &message);
