@@ -100,13 +100,12 @@ bool sb_output_open(sb_output *output, const char *path, sb_error *error) {
 }
 
 bool sb_output_commit(sb_output *output, sb_error *error) {
-    bool ok = fflush(output->stream) == 0 && !ferror(output->stream);
-    if (ok && output->temporary[0]) {
-        ok = fsync(fileno(output->stream)) == 0 && rename(output->temporary, output->path) == 0;
-        if (ok)
-            output->temporary[0] = '\0';
-    }
-    if (!ok)
+    const bool ok = fflush(output->stream) == 0 && !ferror(output->stream) &&
+                    (!output->temporary[0] || (fsync(fileno(output->stream)) == 0 &&
+                                               rename(output->temporary, output->path) == 0));
+    if (ok)
+        output->temporary[0] = '\0';
+    else
         cannot_write(output->path, error);
     sb_output_abandon(output);
     return ok;

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 
-enum { FIRST_KEY = 256, MAX_JOBS = 1024, MAX_ITEMS = 128 };
+enum { FIRST_KEY = 256, MAX_ITEMS = 128 };
 
 static SB_LIST(sb_flag) flags;
 
@@ -146,10 +146,6 @@ void sb_read_threads(const sb_flag *flag, char *text) {
     const int threads = *(int *)flag->to = sb_int_in(dashed(flag), text, SB_WARP, SB_MAX_THREADS);
     if (threads % SB_WARP)
         sb_misuse("--%s takes a multiple of %d, not '%d'", flag->name, SB_WARP, threads);
-}
-
-void sb_read_jobs(const sb_flag *flag, char *text) {
-    *(int *)flag->to = sb_int_in(dashed(flag), text, 1, MAX_JOBS);
 }
 
 void sb_read_ints(const sb_flag *flag, char *text) {

@@ -37,7 +37,7 @@ struct sb_flag {
 // error.
 
 sb_flag_reader sb_read_text, sb_read_path, sb_read_device; // const char *
-sb_flag_reader sb_read_int, sb_read_threads, sb_read_jobs; // int
+sb_flag_reader sb_read_int, sb_read_threads;               // int
 sb_flag_reader sb_read_choice;                             // its index, as an int
 sb_flag_reader sb_read_ints;                               // sb_ints
 sb_flag_reader sb_read_real;                               // double

@@ -168,8 +168,8 @@ static int convergence_main(void) {
         {"variant", "NAME", "The kernel (default auto)", sb_read_text, .to = &variant},
         {"seed", "N", "The first seed of the orders (default 0)", sb_read_seed,
          .to = &s.request.asked.seed},
-        {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_jobs,
-         .to = &s.request.asked.jobs},
+        {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_int,
+         &s.request.asked.jobs, .range = {1, SB_MAX_JOBS}},
     };
     sb_add_flags(flags);
     sb_parse_flags();

@@ -67,8 +67,8 @@ void sb_parse_with_inputs(sb_input_flags *f) {
          &f->threads, .given = &f->threads_given},
         {"tile", "N", "A GPU variant's tile size (default: it chooses)", sb_read_int, &f->tile,
          .range = {0, INT_MAX}},
-        {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_jobs,
-         .to = &f->asked.jobs},
+        {"jobs", "N", "CPU worker threads (default: one for each core)", sb_read_int,
+         &f->asked.jobs, .range = {1, SB_MAX_JOBS}},
     };
     sb_add_flags(flags);
     sb_parse_with_kernels();

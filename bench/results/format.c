@@ -2,8 +2,9 @@
 
 #include "bench/common/json.h"
 
-const char *const sb_status_names[] = {"ok",       "pending",          "untimed", "does-not-fit",
-                                       "too-slow", "does-not-compile", "wrong",   "crashed"};
+const char *const sb_status_names[] = {"ok",           "pending",  "untimed",
+                                       "does-not-fit", "too-slow", "does-not-compile",
+                                       "wrong",        "crashed",  NULL};
 const char *const sb_place_names[] = {"", "cpu", "cuda", "emu", "ptx"};
 const char *const sb_cache_names[] = {"", "warm", "cold"};
 const char *const sb_scheme_names[] = {"", "independent", "latin", "stratified"};
@@ -154,7 +155,7 @@ static const sb_field point_fields[] = {
     SB_FIELD(jobs, SB_SIZE, SAME(JOBS, "--jobs")),
     SB_FIELD(jobs_ran, SB_SIZE),
     SB_FIELD(device, SB_CHOICE, SB_NAMES(sb_place_names), OPEN),
-    SB_FIELD(status, SB_CHOICE, SB_NAMES(sb_status_names), REQUIRED),
+    SB_FIELD(status, SB_CHOICE, .names = sb_status_names, .n_names = SB_STATUSES, REQUIRED),
     SB_FIELD(dense_equivalent, SB_TRUTH),
     SB_FIELD(peer, SB_TRUTH, SPARSE),
     SB_FIELD(reason, SB_TEXT),

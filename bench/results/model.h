@@ -32,7 +32,7 @@ typedef enum {
 } sb_counter;
 enum { SB_NOISY = 1, SB_THROTTLED = 2, SB_LAUNCH_LATENCY = 4 };
 
-// The words that files use for them.
+// The words that files use for them. Those of the statuses end with null.
 extern const char *const sb_status_names[], *const sb_place_names[], *const sb_cache_names[];
 extern const char *const sb_scheme_names[], *const sb_axis_names[], *const sb_flag_names[];
 extern const char *const sb_counter_names[]; // for people: "global sectors"

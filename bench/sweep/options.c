@@ -14,19 +14,6 @@ static void read_shard(const sb_flag *flag, char *text) {
     o->shard = sb_int_in("the I of --shard I/N", number, 0, o->shards - 1);
 }
 
-static void read_retry(const sb_flag *flag, char *text) {
-    static const sb_point_status statuses[] = {SB_STATUS_CRASHED, SB_STATUS_WRONG,
-                                               SB_STATUS_TOO_SLOW, SB_STATUS_MISFIT};
-    const char *names[SB_LENGTH(statuses) + 1] = {0};
-    for (int i = 0; i < SB_LENGTH(statuses); i++)
-        names[i] = sb_status_names[statuses[i]];
-    sb_ints chosen;
-    sb_read_ints(&(sb_flag){flag->name, .to = &chosen, .choices = names, .each = sb_read_choice},
-                 text);
-    SB_EACH (index, chosen)
-        *(unsigned *)flag->to |= 1u << statuses[*index];
-}
-
 void sb_sweep_parse(sb_sweep_options *o) {
     static const char *const caches[] = {"warm", "cold", NULL};
     *o = (sb_sweep_options){
@@ -39,7 +26,7 @@ void sb_sweep_parse(sb_sweep_options *o) {
          "Results file (default " SB_DEFAULT_RESULTS ".json), or with --shard a folder for it",
          sb_read_text, .to = &o->out},
         {"jobs", "N", "Threads of CPU variants (default: one a core, within any CPU quota)",
-         sb_read_jobs, .to = &o->jobs},
+         sb_read_int, &o->jobs, .range = {1, SB_MAX_JOBS}},
         {"repetitions", "N",
          "Timings of each point (default %d); unless given, a slow point has fewer", sb_read_int,
          &o->repetitions, .range = {1, 10000}, .given = &repetitions_given},
@@ -51,8 +38,9 @@ void sb_sweep_parse(sb_sweep_options *o) {
          sb_read_choice, &o->cold, .choices = caches},
         {"resume", NULL, "Keep the points that the results file has finished", .given = &o->resume},
         {"retry", "LIST",
-         "Resume, and run again the points that are crashed, wrong, too-slow or does-not-fit",
-         read_retry, &o->retry, .given = &o->resume},
+         "Resume, and run again the points of these statuses, such as crashed,wrong", sb_read_ints,
+         &o->retry, .choices = sb_status_names + SB_STATUS_MISFIT, .each = sb_read_choice,
+         .given = &o->resume},
         {"shard", "I/N", "Take part I of N, counting from 0", read_shard, .to = o},
         {"no-profile", NULL, "Skip the CUPTI pass", .given = &o->no_profile},
         {"no-work-counts", NULL, "Skip the emulator's work counts", .given = &o->no_work_counts},

@@ -141,7 +141,7 @@ static void resume(sb_results_file *file, const sb_sweep_options *o) {
                      file->path);
         const bool has_more_time =
             then->status == SB_STATUS_TOO_SLOW && o->budget > 1.000001 * then->budget;
-        if (!has_more_time && !(o->retry >> then->status & 1))
+        if (!has_more_time && !SB_FIND(r, o->retry, SB_STATUS_MISFIT + *r == (int)then->status))
             *now = *then;
     }
     SB_EACH (then, old.points)

@@ -16,7 +16,7 @@ typedef struct {
     double budget; // seconds for one point
     int cold;
     bool resume, no_profile, no_work_counts, no_cost;
-    unsigned retry;    // a bit for each status that --resume takes up again
+    sb_ints retry;     // the statuses that --resume takes up again, counted from SB_STATUS_MISFIT
     int shard, shards; // shards is 0 for a whole sweep
 } sb_sweep_options;
 

@@ -71,8 +71,8 @@ typedef struct {
 
 // How texts of one length are estimated, with the defaults filled in.
 typedef struct {
-    const char *variant;     // the walk kernel's name, or "stratified"
-    const sb_device *device; // lasts as long as the estimator
+    const char *variant; // the walk kernel's name, or "stratified"
+    sb_device *device;   // lasts as long as the estimator
     bool on_gpu;
     int asked_pairs, pairs; // the budget before and after rounding up to whole Latin squares
     double max_error;

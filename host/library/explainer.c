@@ -8,8 +8,6 @@
 #include "host/library/boundary.h"
 #include "host/library/layout.h"
 
-enum { MAX_JOBS = 1024 };
-
 struct shapbench_explainer {
     const sb_network *network;
     sb_request request;
@@ -72,7 +70,7 @@ static bool validate_settings(const shapbench_settings *s, sb_error *error) {
                        "a budget is a number of evaluations above 0, or of pairs, but not both");
     return sb_in_range("output", s->output, SHAPBENCH_LOGIT, SHAPBENCH_PROBABILITY, error) &&
            sb_in_range("sampling", s->sampling, SHAPBENCH_STRATIFIED, SHAPBENCH_LATIN, error) &&
-           sb_in_range("jobs", s->jobs, 0, MAX_JOBS, error) &&
+           sb_in_range("jobs", s->jobs, 0, SB_MAX_JOBS, error) &&
            sb_in_range("n_permutations", s->n_permutations, 0, SB_MAX_PERMUTATIONS, error) &&
            sb_in_range("max_permutations", s->max_permutations, 0, SB_MAX_PERMUTATIONS, error);
 }

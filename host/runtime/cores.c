@@ -1,7 +1,6 @@
 // How many threads are worth starting.
 #include <limits.h>
 #include <math.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -59,19 +58,13 @@ double sb_cpu_quota(const char *membership, const char *root) {
     return least;
 }
 
-static double quota;
-
-static void read_quota(void) {
-    quota = sb_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-}
-
 int sb_default_jobs(void) {
     const char *wanted = getenv("OMP_NUM_THREADS");
     const long number = wanted ? strtol(wanted, NULL, 10) : 0;
     if (number > 0)
         return (int)(number < CPU_SETSIZE ? number : CPU_SETSIZE);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_quota);
+    static _Thread_local double quota;
+    quota = quota ? quota : sb_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
     cpu_set_t allowed;
     const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)

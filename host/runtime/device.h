@@ -6,6 +6,8 @@
 #include "host/error.h"
 #include "kernels/table.h"
 
+enum { SB_MAX_JOBS = 1024 }; // threads of the CPU
+
 typedef struct {
     int registers, spill_bytes, static_shared_bytes;
 } sb_resources;

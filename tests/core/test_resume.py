@@ -71,7 +71,7 @@ def test_retry_runs_only_the_statuses_that_it_names(sweep, results):
     assert results().statuses() == ["ok", "crashed"]
     sweep(f"{flags} --retry crashed")
     assert results().statuses() == ["ok", "ok"] and results().file["benchmarks"][:1] == timings
-    assert "--retry takes crashed, wrong" in sweep("--retry ok", status=2).stderr
+    assert "does-not-compile, wrong or crashed, not 'ok'" in sweep("--retry ok", status=2).stderr
 
 
 def test_a_second_writer_of_one_file_is_refused(core, sweep, source, tmp_path):

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "host/estimate/course.h"
-#include "host/estimate/walks/latin.h"
 #include "host/estimate/walks/tally.h"
+#include "host/estimate/walks/walks.h"
 #include "host/model/files/decimal.h"
 #include "host/model/files/files.h"
 #include "host/model/files/text.h"

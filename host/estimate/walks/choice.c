@@ -124,7 +124,7 @@ bool sb_walker_prepare(sb_walker *w, int length, int count, sb_error *error) {
     }
     w->variant = variant;
     w->method.variant = variant->name;
-    w->method.device = w->device = variant->gpu ? request->gpu : w->cpu;
+    w->method.device = variant->gpu ? request->gpu : w->cpu;
     w->method.on_gpu = variant->gpu;
     w->method.capacity = most_samples(w, variant->gpu);
     for (sb_error ignored;

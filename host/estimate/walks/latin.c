@@ -1,4 +1,4 @@
-#include "host/estimate/walks/latin.h"
+#include "host/estimate/walks/walks.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "host/estimate/walks/latin.h"
 #include "host/estimate/walks/ledger.h"
 #include "kernels/cpu/batches.h"
 #include "kernels/cpu/team.h"
@@ -79,7 +78,7 @@ static bool load(const troop *t, sb_problem *part, sb_error *error) {
         return sb_run_load(w->run, part, error);
     sb_run_close(w->run);
     w->run_target = part->target;
-    return (w->run = sb_run_open(w->device, w->variant, part, &w->settings, error));
+    return (w->run = sb_run_open(w->method.device, w->variant, part, &w->settings, error));
 }
 
 // Each launch takes the same orders for all the texts that are unfinished.
@@ -153,7 +152,7 @@ static bool walk_troop(sb_walker *w, sb_course *course, sb_ledger *ledgers, int 
     bool ok = sb_pool_sufficed(&pool, error);
     if (ok)
         sb_share((int)jobs, count, open_ledger, &t);
-    const sb_code *code = w->variant->gpu ? NULL : w->variant->timed[w->device->target];
+    const sb_code *code = w->variant->gpu ? NULL : w->variant->timed[w->method.device->target];
     if (ok && !course->stopped)
         ok = code && code->run_batches ? walk_freely(&t, code, error)
                                        : walk_in_step(&t, attributions, error);
@@ -163,9 +162,8 @@ static bool walk_troop(sb_walker *w, sb_course *course, sb_ledger *ledgers, int 
 
 static int by_troop(const void *left, const void *right) {
     const sb_ledger *a = left, *b = right;
-    return a->target != b->target               ? a->target - b->target
-           : a->text->length != b->text->length ? a->text->length - b->text->length
-                                                : (int)(a->text - b->text);
+    const int order = a->target - b->target ?: a->text->length - b->text->length;
+    return order ?: (int)(a->text - b->text);
 }
 
 // Lists what there is to walk, and finishes the estimates of empty texts.

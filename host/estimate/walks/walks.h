@@ -14,7 +14,6 @@ typedef struct {
     int length, count;
     sb_method method;
     const sb_variant *variant;
-    sb_device *device;
     sb_run *run; // null until there has been a launch
     int run_target;
 } sb_walker;
@@ -34,5 +33,11 @@ bool sb_is_single_square(const sb_walker *walker);
 int sb_batch_pairs(const sb_walker *walker, int index, int done);
 // The largest launch for `samples` texts, without their tokens. A batch may take several.
 sb_problem sb_largest_launch(const sb_walker *walker, int samples);
+
+// Orders from random Latin squares. Square s is orders sL to sL + L - 1, and in them each position
+// comes at each step exactly once. Each order alone is uniform, so the mean stays unbiased.
+// Writes `count` orders from number `first` on. Order p depends only on the seed, p and seq_len.
+bool sb_latin_orders(uint64_t seed, int seq_len, int first, int count, int32_t *orders,
+                     sb_error *error);
 
 #endif

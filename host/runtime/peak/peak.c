@@ -10,40 +10,31 @@
 // undisturbed.
 enum { BURST_STEPS = 1 << 20 };
 
-static double run_chains(sb_target target) {
+static double run_chains(sb_target target, int steps) {
 #ifdef __x86_64__
     if (target == SB_TARGET_AVX512)
-        return sb_chains_avx512(BURST_STEPS);
+        return sb_chains_avx512(steps);
     if (target == SB_TARGET_AVX2)
-        return sb_chains_avx2(BURST_STEPS);
+        return sb_chains_avx2(steps);
 #endif
     (void)target;
-    return sb_chains_baseline(BURST_STEPS);
+    return sb_chains_baseline(steps);
 }
 
-typedef struct {
-    sb_target target;
-    double flop; // of one task; all do the same
-} burst;
-
-static void run_task(void *context, int task, int thread) {
-    (void)thread;
-    burst *b = context;
-    const double flop = run_chains(b->target);
-    if (task == 0)
-        b->flop = flop;
+static void run_burst(void *target, int task, int thread) {
+    (void)task, (void)thread;
+    run_chains(*(sb_target *)target, BURST_STEPS);
 }
 
 // On the variants' own threads, so that no others are left spinning when the timing goes on.
 double sb_cpu_peak(sb_target target, int jobs, double seconds) {
-    const double deadline = sb_now() + seconds;
+    const double flop = BURST_STEPS * run_chains(target, 1), deadline = sb_now() + seconds;
     double best = 0;
     jobs = jobs ? jobs : sb_default_jobs();
     do {
-        burst b = {target, 0};
         const double start = sb_now();
-        sb_share(jobs, jobs, run_task, &b);
-        best = fmax(best, jobs * b.flop / (sb_now() - start));
+        sb_share(jobs, jobs, run_burst, &target);
+        best = fmax(best, jobs * flop / (sb_now() - start));
     } while (sb_now() < deadline);
     return best;
 }
