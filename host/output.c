@@ -135,10 +135,9 @@ bool sb_output_write(const char *path, sb_writer *write, const void *what, sb_er
 
 bool sb_output_try(const char *path, sb_error *error) {
     sb_output output;
-    if (!sb_output_open(&output, path, error))
-        return false;
+    const bool ok = sb_output_open(&output, path, error);
     sb_output_abandon(&output);
-    return true;
+    return ok;
 }
 
 // The file may not exist yet, and each save replaces it, so the lock is on one byte of its folder,

@@ -20,7 +20,7 @@ typedef struct {
     } tasks[MAX_WORKERS];
 } pool;
 
-static void add_row(pool *p, const sb_variant *variant, sb_check_device on, bool companion) {
+static void add_row(pool *p, const sb_variant *variant, sb_place on, bool companion) {
     p->rows[p->n_rows++] = (sb_check_row){.variant = variant,
                                           .on = on,
                                           .companion = companion,
@@ -29,15 +29,15 @@ static void add_row(pool *p, const sb_variant *variant, sb_check_device on, bool
 
 // `found` is the device that --device opened. Where "auto" found no GPU, a variant goes to each of
 // `emu` and `ptx` that can run it, and to `emu` for its reason if neither can.
-static void add_rows(pool *p, const sb_variant *variant, sb_check_device found) {
-    const bool stand_ins = found == SB_CHECK_ON_EMU && strcmp(p->options->device, "auto") == 0;
+static void add_rows(pool *p, const sb_variant *variant, sb_place found) {
+    const bool stand_ins = found == SB_ON_EMU && strcmp(p->options->device, "auto") == 0;
     const bool ptx = stand_ins && variant->timed[SB_TARGET_PTX];
     const bool emu = !variant->outside && variant->timed[SB_TARGET_EMU_CHECKED];
     if (!ptx || emu)
-        add_row(p, variant, variant->gpu ? found : SB_CHECK_ON_CPU, ptx);
+        add_row(p, variant, variant->gpu ? found : SB_ON_CPU, ptx);
     if (ptx)
-        add_row(p, variant, SB_CHECK_ON_PTX, false);
-    if (found == SB_CHECK_ON_EMU && !ptx)
+        add_row(p, variant, SB_ON_PTX, false);
+    if (found == SB_ON_EMU && !ptx)
         sb_warn_of_unseen_code(variant);
 }
 
@@ -138,19 +138,18 @@ static bool run_pool(pool *p, sb_error *error) {
 }
 
 static void announce(const pool *p, const json_t *found) {
-    const sb_check_device on = sb_int_at(found, "device");
+    const sb_place on = sb_int_at(found, "device");
     bool both = false, any_ptx = false;
     for (const sb_check_row *row = p->rows; row < p->rows + p->n_rows; row++) {
-        both |= row->on == SB_CHECK_ON_EMU;
-        any_ptx |= row->on == SB_CHECK_ON_PTX;
+        both |= row->on == SB_ON_EMU;
+        any_ptx |= row->on == SB_ON_PTX;
     }
     both &= any_ptx;
     sb_warn_of_fallback(sb_text_at(found, "fallback"));
     fprintf(stderr, "Device %s: %s (sm_%d). CPU variants use %s.\n",
-            both ? "emu and device ptx" : sb_check_device_names[any_ptx ? SB_CHECK_ON_PTX : on],
-            on == SB_CHECK_ON_CUDA
-                ? sb_text_at(found, "gpu")
-                : "GPU variants run on the CPU, checked for races and stray accesses",
+            both ? "emu and device ptx" : sb_place_names[any_ptx ? SB_ON_PTX : on],
+            on == SB_ON_CUDA ? sb_text_at(found, "gpu")
+                             : "GPU variants run on the CPU, checked for races and stray accesses",
             sb_int_at(found, "arch"), sb_text_at(found, "isa"));
 }
 
@@ -159,12 +158,12 @@ static int supervise(const sb_check_options *o) {
     pool p = {.options = o, .rows = sb_calloc(2 * o->variants.count + 1, sizeof *p.rows, &error)};
     json_t *found = p.rows ? start_worker(&p.workers[0], &error) : NULL;
     if (found) {
-        const sb_check_device on = sb_int_at(found, "device");
+        const sb_place on = sb_int_at(found, "device");
         for (int i = 0; i < o->variants.count; i++)
             add_rows(&p, sb_variant_at(o->variants.items[i]), on);
         if (o->evaluator)
-            add_row(&p, NULL, SB_CHECK_ON_CPU, false);
-        p.n_workers = on == SB_CHECK_ON_CUDA ? 1 : o->jobs < MAX_WORKERS ? o->jobs : MAX_WORKERS;
+            add_row(&p, NULL, SB_ON_CPU, false);
+        p.n_workers = on == SB_ON_CUDA ? 1 : o->jobs < MAX_WORKERS ? o->jobs : MAX_WORKERS;
         announce(&p, found);
     }
     const int status =

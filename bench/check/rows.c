@@ -36,7 +36,7 @@ static void print_command(const sb_check_options *o, const sb_check_row *row, bo
     if (variant && variant->outside)
         printf("%s ", variant->outside->flags);
     printf("--variant %s --device %s", sb_shell_quote(variant ? variant->name : SB_EVALUATOR_NAME),
-           row->on == SB_CHECK_ON_CPU ? o->device : sb_check_device_names[row->on]);
+           row->on == SB_ON_CPU ? o->device : sb_place_names[row->on]);
     if (o->arch_given)
         printf(" --arch sm_%d", o->gpu.arch);
     printf(" --seed %llu", (unsigned long long)o->seed);
@@ -111,7 +111,7 @@ void sb_check_print_row(const sb_check_options *o, const sb_check_row *row) {
            : count(row, SB_SHAPE_PASSED)      ? "PASS"
            : count(row, SB_SHAPE_LAST_BLOCKS) ? "PART"
                                               : "SKIP",
-           label_of(row), sb_check_device_names[row->on]);
+           label_of(row), sb_place_names[row->on]);
     if (row->failure.any)
         print_failure(o, row);
     else

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const sb_variant *variant; // null for the evaluator
-    sb_check_device on;
+    sb_place on;
     bool companion; // `ptx` has a row of the same variant, which does what `emu` cannot
     int next_shape; // to hand out
     int running;    // tasks that workers hold

@@ -9,15 +9,13 @@
 #include "host/verify/ptx/device.h"
 #include "host/verify/verdict.h"
 
-const char *const sb_check_device_names[SB_CHECK_DEVICES] = {"cpu", "cuda", "emu", "ptx"};
-
 // The reference needs time too, and predictions err low.
 static const double share_of_timeout = 0.25;
 
 typedef struct {
     const sb_check_options *options;
     const sb_variant *variant; // null for the evaluator
-    sb_check_device on;
+    sb_place on;
     sb_device *device;
     sb_shape shape;
     bool rationed; // it may be too slow for the device
@@ -77,7 +75,7 @@ static bool leave_out_if_slow(task *t, sb_error *error) {
 }
 
 static bool run_variant(task *t, sb_error *error) {
-    const bool by_blocks = t->rationed && t->on == SB_CHECK_ON_PTX && !t->options->model;
+    const bool by_blocks = t->rationed && t->on == SB_ON_PTX && !t->options->model;
     if (t->rationed && !by_blocks && !leave_out_if_slow(t, error))
         return false;
     if (t->outcome == SB_SHAPE_TOO_SLOW)
@@ -112,9 +110,9 @@ static bool make_input(task *t, int index, sb_error *error) {
 }
 
 // Each device, plain and checked, once a task has needed it.
-typedef sb_device *device_shelf[SB_CHECK_DEVICES][2];
+typedef sb_device *device_shelf[SB_PLACES][2];
 
-bool sb_check_oversized(const sb_check_options *o, const sb_shape *shape, sb_check_device on) {
+bool sb_check_oversized(const sb_check_options *o, const sb_shape *shape, sb_place on) {
     return shape->size == SB_SIZE_LIMIT ||
            (shape->size == SB_SIZE_LARGE && sb_check_emulates(on) && o->large);
 }
@@ -125,8 +123,7 @@ static bool open_device(task *t, device_shelf devices, sb_error *error) {
     t->rationed = oversized || t->options->model;
     sb_device **device = &devices[t->on][checked];
     if (!*device)
-        *device =
-            sb_device_open(NULL, sb_check_device_names[t->on], &t->options->gpu, checked, error);
+        *device = sb_device_open(NULL, sb_place_names[t->on], &t->options->gpu, checked, error);
     return (t->device = *device) != NULL;
 }
 
@@ -135,7 +132,7 @@ static bool perform(const sb_check_options *o, const json_t *request, device_she
     const int variant = sb_int_at(request, "variant"), index = sb_int_at(request, "shape");
     task t = {.options = o,
               .variant = variant < 0 ? NULL : sb_variant_at(variant),
-              .on = (sb_check_device)sb_int_at(request, "device"),
+              .on = (sb_place)sb_int_at(request, "device"),
               .shape = sb_check_shape(o, index),
               .outcome = SB_SHAPE_PASSED};
     bool ok = open_device(&t, devices, error) && make_input(&t, index, error);
@@ -159,14 +156,12 @@ static bool perform(const sb_check_options *o, const json_t *request, device_she
 }
 
 static bool introduce(const sb_check_options *o, device_shelf devices, sb_error *error) {
-    const sb_device *cpu = devices[SB_CHECK_ON_CPU][false] = sb_cpu_open(error);
+    const sb_device *cpu = devices[SB_ON_CPU][false] = sb_cpu_open(error);
     sb_device *gpu = cpu ? sb_device_open(NULL, o->device, &o->gpu, true, error) : NULL;
     if (!gpu)
         return false;
-    const sb_check_device on = gpu->time                      ? SB_CHECK_ON_CUDA
-                               : gpu->target == SB_TARGET_PTX ? SB_CHECK_ON_PTX
-                                                              : SB_CHECK_ON_EMU;
-    devices[on][on != SB_CHECK_ON_CUDA] = gpu;
+    const sb_place on = sb_place_of_device(gpu);
+    devices[on][on != SB_ON_CUDA] = gpu;
     sb_supervisor_send(json_pack("{si ss si ss so}", "device", (int)on, "gpu", gpu->gpu.name,
                                  "arch", gpu->gpu.arch, "isa", sb_target_name(cpu->target),
                                  "fallback", sb_json_text(gpu->fallback)));
@@ -181,7 +176,7 @@ int sb_check_serve(const sb_check_options *o) {
         ok = perform(o, request, devices, &error);
     if (!ok)
         sb_supervisor_fail(&error);
-    for (int on = 0; on < SB_CHECK_DEVICES; on++) {
+    for (int on = 0; on < SB_PLACES; on++) {
         sb_device_close(devices[on][false]);
         sb_device_close(devices[on][true]);
     }

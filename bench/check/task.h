@@ -3,18 +3,10 @@
 #define SB_BENCH_CHECK_TASK_H
 
 #include "bench/check/options.h"
+#include "bench/results/model.h"
 
-typedef enum {
-    SB_CHECK_ON_CPU,
-    SB_CHECK_ON_CUDA,
-    SB_CHECK_ON_EMU,
-    SB_CHECK_ON_PTX,
-    SB_CHECK_DEVICES
-} sb_check_device;
-extern const char *const sb_check_device_names[SB_CHECK_DEVICES];
-
-static inline bool sb_check_emulates(sb_check_device on) {
-    return on == SB_CHECK_ON_EMU || on == SB_CHECK_ON_PTX;
+static inline bool sb_check_emulates(sb_place on) {
+    return on == SB_ON_EMU || on == SB_ON_PTX;
 }
 
 // What became of a task that did not fail.
@@ -28,7 +20,7 @@ typedef enum {
 } sb_shape_outcome;
 
 // Whether the shape is one that --large adds for the device. It then runs without the checker.
-bool sb_check_oversized(const sb_check_options *o, const sb_shape *shape, sb_check_device on);
+bool sb_check_oversized(const sb_check_options *o, const sb_shape *shape, sb_place on);
 
 // A worker first sends {"device", "gpu", "arch", "isa", "fallback"}, for what --device found. Then
 // it takes tasks, {"variant", "device", "shape"}, in which variant -1 is the evaluator, and answers

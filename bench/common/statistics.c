@@ -1,8 +1,6 @@
 #include "bench/common/statistics.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include "bench/common/held.h"
 
 enum { MAX_EXACT = 50 };
 
@@ -12,9 +10,9 @@ static int ascending(const void *left, const void *right) {
 }
 
 double sb_quantile(const double *values, int count, double q) {
-    double *sorted = count > 0 ? malloc(count * sizeof *sorted) : NULL;
-    if (!sorted)
+    if (count < 1)
         return NAN;
+    double *sorted = sb_malloc_or_exit(count * sizeof *sorted);
     memcpy(sorted, values, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, ascending);
     const double position = q * (count - 1);

@@ -29,7 +29,6 @@ static int compare_main(void) {
     static const char *const timings[] = {"show", "judge", NULL};
     sb_comparison c = {.judge_timings = true, .gallery.list_name = ".compare-figures"};
     double percent = 5;
-
     const sb_flag flags[] = {
         {"threshold", "PERCENT", "The largest change that passes (default 5)", sb_read_real,
          &percent, .range = {0, 1e6}},

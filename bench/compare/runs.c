@@ -6,9 +6,7 @@
 // The fastest repetition, since other work on the machine only ever adds time. One thread's CPU
 // time is its wall time less its waits for a core; several threads' would hide lost parallelism.
 static double time_of_run(const sb_result *run) {
-    if (run->jobs == 1 && !isnan(run->least_cpu_time))
-        return run->least_cpu_time;
-    return sb_quantile(run->times, run->repetitions, 0);
+    return run->jobs == 1 && !isnan(run->least_cpu_time) ? run->least_cpu_time : run->least;
 }
 
 static int by_name(const void *left, const void *right) {

@@ -40,10 +40,6 @@ static double p_slower(const sb_result *slow, double factor, const sb_result *fa
     return sb_rank_test(fast->times, fast->repetitions, factor, slow->times, slow->repetitions);
 }
 
-static double fastest(const sb_result *point) {
-    return sb_quantile(point->times, point->repetitions, 0);
-}
-
 // Whether a noisy CPU timing would have been within the limit, had it never waited for a core.
 static bool waiting_explains(const sb_result *old, const sb_result *new, double limit) {
     return (old->flags | new->flags) & SB_NOISY &&
@@ -53,7 +49,7 @@ static bool waiting_explains(const sb_result *old, const sb_result *new, double 
 // Whether the fall in the CPU's measured peak covers the slowdown of the fastest repetition.
 static bool peak_explains(const sb_result *old, const sb_result *new, double limit) {
     const double fall = old->peak_flop_per_s / new->peak_flop_per_s;
-    return !new->gpu &&isfinite(fall) && fastest(new) <= limit *fall *fastest(old);
+    return !new->gpu &&isfinite(fall) && new->least <= limit *fall * old->least;
 }
 
 static void doubt(sb_change *change, sb_doubt kind, const char *why) {
@@ -81,7 +77,7 @@ static void judge(const sb_comparison *comparison, sb_change *change, levels slo
     if (new->median > limit * old->median) {
         if (!is_significant(p_slower(new, 1, old), least_p, slower))
             doubt(change, least_p >= slower.usual ? SB_TOO_FEW : SB_NOISE, NULL);
-        else if (fastest(new) <= limit * fastest(old))
+        else if (new->least <= limit * old->least)
             doubt(change, SB_NOISE, "the fastest repetitions agree");
         else if (!comparison->runs &&
                  (waiting_explains(old, new, limit) || peak_explains(old, new, limit)))

@@ -26,7 +26,7 @@ static void write_row(FILE *stream, sb_syntax syntax, const sb_change *change) {
         isfinite(percent) ? sb_format(fabs(percent) < 1e5 ? "%+.1f%%" : "%+.1e%%", percent) : "";
     const char *verdict = sb_verdict_names[change->verdict],
                *point = (change->new ?: change->old)->name;
-    if (change->new && !isnan(change->new->loose_tolerance))
+    if (change->new &&sb_is_loose(change->new))
         sb_append(&point, " (tolerance %g)", change->new->loose_tolerance);
     if (*change->why)
         sb_append(&point, " (%s)", sb_clip(change->why, 60));

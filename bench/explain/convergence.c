@@ -14,8 +14,7 @@ enum {
 
 typedef struct {
     sb_request request; // what every run shares
-
-    const char *name; // of the folder
+    const char *name;   // of the folder
     sb_workload workload;
     shapbench_model *model;
     shapbench_sample *samples;

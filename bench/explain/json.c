@@ -18,7 +18,6 @@ static void write_settings(FILE *stream, const sb_explain_run *run,
     const sb_network *network = run->inputs->network;
     const sb_method *method = &run->method;
     sb_model plain;
-
     const char *activation = !sb_network_for_walks(network, &plain, &(sb_error){0}) ? NULL
                              : plain.relu || run->inputs->files.relu                ? "relu"
                                                                                     : "identity";

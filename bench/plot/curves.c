@@ -9,7 +9,6 @@ typedef struct {
     sb_metric metric;
     sb_scale scale;
     sb_source source;
-
     unsigned axes; // a bit for each axis to draw along
 } curve_kind;
 

@@ -9,12 +9,6 @@ double sb_measured_over_estimated(const sb_result *point) {
     return sb_gpu_time(point) / sb_estimated_time(point);
 }
 
-const char *sb_error_remark(const sb_result *point) {
-    return sb_is_loose(point) && !isnan(point->max_error)
-               ? sb_format(", error %s", sb_number_text(point->max_error))
-               : "";
-}
-
 static int fastest_first(const void *left, const void *right, void *metric) {
     const sb_metric time = *(sb_metric *)metric;
     return (time(left) > time(right)) - (time(left) < time(right)) ?: sb_by_launch(left, right) ?: sb_by_series(left, right);

@@ -35,7 +35,7 @@ static void add_cell(sb_figure *figure, sb_podium cell, int column, int row, sb_
     const int threads = winner->axes[SB_THREADS], colour = sb_colour_of(winner),
               marker = sb_marker_of(winner);
     const char *lead = !cell.second ? "alone"
-                       : cell.tie
+                       : sb_within_noise(winner, cell.second)
                            ? "tie"
                            : sb_format("%s×", sb_number_text(cell.second->median / winner->median));
     sb_put(figure, "cells", "column=%d row=%d threads=%s lead=%s colour=%d marker=%d", column, row,

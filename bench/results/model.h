@@ -104,14 +104,14 @@ typedef struct {
 
     // Not in the file: results.c works these out.
     const sb_results_file *file;
-    int rank;                 // of the variant in the table; after them all if it is not there
-    bool gpu;                 // rather than a CPU variant
-    bool counted;             // a row of work counts
-    bool doubtful;            // noisy, on a machine that was busy
-    int repetitions;          // 0 unless the status is ok
-    double *times;            // microseconds
-    double median, low, high; // with the quartiles
-    double speedup;           // over the baseline variant in the same launch
+    int rank;        // of the variant in the table; after them all if it is not there
+    bool gpu;        // rather than a CPU variant
+    bool counted;    // a row of work counts
+    bool doubtful;   // noisy, on a machine that was busy
+    int repetitions; // 0 unless the status is ok
+    double *times;   // microseconds
+    double least, low, median, high; // with the quartiles
+    double speedup;                  // over the baseline variant in the same launch
     double over_baseline, over_peer; // the same over the fastest of each on the shape and device
     double least_cpu_time, median_cpu_time; // of a CPU point, over all its threads
 } sb_result;
@@ -135,6 +135,10 @@ sb_result sb_result_blank(void); // with nothing filled in
 
 // Orders points by the name of their variant, and then by their defines.
 int sb_compare_builds(const sb_result *a, const sb_result *b);
+
+static inline bool sb_is_loose(const sb_result *point) {
+    return !isnan(point->loose_tolerance);
+}
 
 static inline bool sb_failed(const sb_result *point) {
     return point->status == SB_STATUS_WRONG || point->status == SB_STATUS_CRASHED;

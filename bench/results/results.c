@@ -44,6 +44,7 @@ bool sb_next_group(sb_rows within, sb_order *order, sb_rows *group) {
 }
 
 void sb_summarise(sb_result *point) {
+    point->least = sb_quantile(point->times, point->repetitions, 0);
     point->low = sb_quantile(point->times, point->repetitions, 0.25);
     point->median = sb_quantile(point->times, point->repetitions, 0.5);
     point->high = sb_quantile(point->times, point->repetitions, 0.75);
@@ -66,7 +67,6 @@ void sb_derive(sb_result *row) {
     }
     row->least_cpu_time = sb_quantile(cpu_times, usable, 0);
     row->median_cpu_time = sb_quantile(cpu_times, usable, 0.5);
-
     sb_summarise(row);
 }
 
@@ -157,9 +157,15 @@ const char *sb_tuning_text(const sb_result *point) {
     const char *text = point->tile ? sb_format("tile %d", point->tile) : "";
     SB_EACH (define, point->defines)
         sb_join(&text, ", ", "%s=%s", sb_name_text(define->name), sb_name_text(define->value));
-    if (!isnan(point->loose_tolerance))
+    if (sb_is_loose(point))
         sb_join(&text, ", ", "tolerance %g", point->loose_tolerance);
     return text;
+}
+
+const char *sb_error_remark(const sb_result *point) {
+    return sb_is_loose(point) && !isnan(point->max_error)
+               ? sb_format(", error %s", sb_number_text(point->max_error))
+               : "";
 }
 
 const char *sb_launch_text(const sb_result *point) {

@@ -16,7 +16,7 @@ sb_results sb_results_load(sb_lines paths);
 
 // Works out the fields of a row that a file does not hold, all but the speed-ups and `doubtful`.
 void sb_derive(sb_result *row);
-void sb_summarise(sb_result *point); // sets the quartiles from the times
+void sb_summarise(sb_result *point); // sets `least` to `high` from the times
 
 // A GPU or CPU was busy if most of the points timed on it are noisy, and at least two. Marks those
 // as doubtful, and returns a sentence that says so, or "".
@@ -39,6 +39,8 @@ const char *sb_slice_text(const sb_result *point, sb_axis except);
 const char *sb_tuning_text(const sb_result *point);
 // The variant with what sets this point apart on its shape: "tiled (256 threads, tile 32)".
 const char *sb_launch_text(const sb_result *point);
+// ", error 0.002" for a point with a tolerance of its own, or "".
+const char *sb_error_remark(const sb_result *point);
 // The GPU that ran, or the CPU.
 const char *sb_hardware_text(const sb_results_file *file, bool gpu);
 

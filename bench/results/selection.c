@@ -125,7 +125,7 @@ sb_podium sb_podium_of(sb_rows shape, bool gpu, const char *variant) {
         return (sb_podium){0};
     const sb_result *second =
         SB_LEAST(p, shape, races(p, gpu, NULL) && !races(p, gpu, winner->variant), p->median);
-    return (sb_podium){winner, second, second && sb_within_noise(winner, second)};
+    return (sb_podium){winner, second};
 }
 
 bool sb_within_noise(const sb_result *a, const sb_result *b) {

@@ -33,7 +33,6 @@ const sb_result *sb_fastest(sb_rows shape, bool gpu, const char *variant);
 typedef struct {
     const sb_result *winner; // the fastest, unless one of the timings is doubtful
     const sb_result *second; // the fastest of the other variants, if there is a winner
-    bool tie;                // within the noise
 } sb_podium;
 sb_podium sb_podium_of(sb_rows shape, bool gpu, const char *variant);
 // Whether the middle halves of their repetitions overlap.

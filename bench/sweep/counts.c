@@ -35,7 +35,6 @@ static bool count_shape(sb_device *emu, const sb_variant *variant, sb_grid *grid
     }
     sb_run_close(run);
     sb_expected_free(&expected);
-
     return ok || error->cause == SB_DOES_NOT_FIT;
 }
 

@@ -111,7 +111,6 @@ static bool make_reference(measurement *m, sb_error *error) {
     const double limit = reference_limit(m->bench);
     const sb_settings every_core = {.jobs = sb_default_jobs()};
     sb_tell_running(-1);
-
     const bool ok = reference &&
                     sb_predict_seconds(m->bench->cpu, reference, m->problem, &every_core, limit,
                                        &m->reference_seconds, error) &&

@@ -8,11 +8,6 @@ static double estimate(const sb_result *row) {
     return row->status == SB_STATUS_UNTIMED ? fmin(sb_estimated_time(row), INFINITY) : INFINITY;
 }
 
-static const char *error_text(const sb_result *row) {
-    return isnan(row->loose_tolerance + row->max_error) ? ""
-                                                        : sb_format(", error %.2g", row->max_error);
-}
-
 static const char *cell(int decimals, double value, const char *unit) {
     return isfinite(value) ? sb_format("%.*f%s", decimals, value, unit) : "-";
 }
@@ -24,7 +19,7 @@ static void print_row(FILE *stream, const sb_result *row) {
     if (isfinite(estimate(row)))
         sb_append(&status, ", estimated %s", sb_time_text(estimate(row)));
     if (*sb_tuning_text(row))
-        sb_append(&status, ", %s%s", sb_tuning_text(row), error_text(row));
+        sb_append(&status, ", %s%s", sb_tuning_text(row), sb_error_remark(row));
     if (row->dense_equivalent && row->repetitions)
         sb_append(&status, ", dense-equivalent rate");
     for (int bit = 0; row->repetitions && row->flags >> bit; bit++)
@@ -108,7 +103,7 @@ static const char *best_settings(sb_rows rows, const char *variant, const sb_con
     const sb_result *best = sb_podium_of(rows, true, variant).winner;
     if (best) {
         const char *text = sb_format("%s: %s, measured%s.", sb_launch_text(best),
-                                     sb_time_text(best->median), error_text(best));
+                                     sb_time_text(best->median), sb_error_remark(best));
         SB_EACH (row, rows)
             if (row != best && !strcmp(row->variant, variant) && sb_within_noise(row, best))
                 sb_append(&text, " %s is within its noise.", sb_launch_text(row));
@@ -119,7 +114,7 @@ static const char *best_settings(sb_rows rows, const char *variant, const sb_con
     if (!(best = SB_LEAST(row, rows, !strcmp(row->variant, variant), estimate(row))))
         return sb_format("none for %s, which has neither a timing nor an estimate.", variant);
     return sb_format("%s: %s, estimated for %s and not measured%s.", sb_launch_text(best),
-                     sb_time_text(estimate(best)), context->arch, error_text(best));
+                     sb_time_text(estimate(best)), context->arch, sb_error_remark(best));
 }
 
 void sb_ranking_print(FILE *stream, const sb_results_file *file, const sb_grid *grid, bool brief) {

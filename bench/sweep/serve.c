@@ -108,7 +108,6 @@ static void cost_point(const sb_bench *bench, const sb_grid_shape *shape, const 
     row->cost = ok ? &cost : NULL;
     row->cost_reason = ok ? "" : why.message;
     sb_tell_row(index, row);
-
     sb_cost_free(&cost);
 }
 
@@ -142,8 +141,8 @@ int sb_sweep_serve(const sb_sweep_options *options, sb_grid *grid) {
         describe(&bench);
     for (json_t *json; ok && (json = sb_supervisor_receive());) {
         sb_message task = {0};
-        if ((ok =
-                 sb_decode(&message_schema, json, &task, &error) && perform(&bench, &task, &error)))
+        ok = sb_decode(&message_schema, json, &task, &error) && perform(&bench, &task, &error);
+        if (ok)
             sb_tell((sb_message){.topic = SB_DONE});
     }
     if (!ok)

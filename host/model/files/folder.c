@@ -1,7 +1,6 @@
 // Finds a model folder's files, and reads its model, whatever the version.
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "host/model/files/kind.h"
@@ -27,16 +26,6 @@ static void forget_if_absent(char *path) {
         *path = '\0';
 }
 
-static bool read_version(const sb_meta *meta, int *version) {
-    *version = 1;
-    return sb_meta_whole(meta, "format_version", true, 1, INT_MAX, version) &&
-           (*version <= SB_FOLDER_VERSION ||
-            sb_fail(meta->error, SB_BAD_INPUT,
-                    "%s: the folder has format_version %d, and this shapbench reads up to %d; "
-                    "open it with a newer shapbench",
-                    meta->path, *version, SB_FOLDER_VERSION));
-}
-
 static bool find_version1(const sb_meta *meta, const char *folder, sb_model_files *files) {
     bool pooled;
     if (!sb_meta_choice(meta, "feature_transform", false, SB_POSITIONAL, SB_POOLED, &pooled))
@@ -58,8 +47,14 @@ static bool find_version2(const sb_meta *meta, const char *folder, sb_model_file
 
 static bool find_files(const sb_meta *meta, const char *folder, sb_model_files *files) {
     const json_t *export = sb_member(meta->root, "export");
-    if (!read_version(meta, &files->version))
+    files->version = 1;
+    if (!sb_meta_whole(meta, "format_version", true, 1, INT_MAX, &files->version))
         return false;
+    if (files->version > SB_FOLDER_VERSION)
+        return sb_fail(meta->error, SB_BAD_INPUT,
+                       "%s: the folder has format_version %d, and this shapbench reads up to %d; "
+                       "open it with a newer shapbench",
+                       meta->path, files->version, SB_FOLDER_VERSION);
     if (export && !json_is_object(export))
         return sb_fail(meta->error, SB_BAD_INPUT, "%s: \"export\" must be a JSON object",
                        meta->path);
