@@ -23,6 +23,7 @@ static sb_rows folded(sb_rows rows, const sb_results_file *file) {
             if (run->repetitions)
                 *SB_PUSH(times) = time_of_run(run);
         sb_result *point = SB_PUSH(points);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a group is never empty
         *point = *(SB_FIND(r, runs, sb_failed(r)) ?: SB_FIND(r, runs, r->status != SB_STATUS_OK) ?: runs.items);
         point->file = file;
         point->flags &= ~(SB_NOISY | SB_THROTTLED); // they describe a single run

@@ -24,8 +24,9 @@ static void write_row(FILE *stream, sb_syntax syntax, const sb_change *change) {
     const double percent = 100 * (change->after / change->before - 1);
     const char *relative =
         isfinite(percent) ? sb_format(fabs(percent) < 1e5 ? "%+.1f%%" : "%+.1e%%", percent) : "";
-    const char *verdict = sb_verdict_names[change->verdict],
-               *point = (change->new ?: change->old)->name;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a change has at least one side
+    const char *point = (change->new ?: change->old)->name;
+    const char *verdict = sb_verdict_names[change->verdict];
     if (change->new &&sb_is_loose(change->new))
         sb_append(&point, " (tolerance %g)", change->new->loose_tolerance);
     if (*change->why)

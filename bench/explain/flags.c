@@ -53,9 +53,9 @@ static void refuse_text(const sb_flag *flag, char *text) {
               "or, for the example model, ./bootstrap explain '...'");
 }
 
-void sb_explain_parse(sb_explain_run *f) {
-    *f = (sb_explain_run){.print = 10};
-    shapbench_settings *settings = &f->input.asked;
+void sb_explain_parse(sb_explain_run *run) {
+    *run = (sb_explain_run){.print = 10};
+    shapbench_settings *settings = &run->input.asked;
     const char *variant = "auto";
     int evaluations = 0;
     const sb_flag flags[] = {
@@ -72,7 +72,7 @@ void sb_explain_parse(sb_explain_run *f) {
          "budget; or walks along independent or latin orders (default independent, or stratified "
          "if walks cannot do the job)",
          sb_read_choice, &settings->sampling, .choices = sb_sampling_names,
-         .given = &f->sampling_settled},
+         .given = &run->sampling_settled},
         {"evaluations", "N", "The budget of stratified sampling, for each sample", sb_read_int,
          &evaluations, .range = {1, INT_MAX}},
         {"max-error", "X",
@@ -85,23 +85,23 @@ void sb_explain_parse(sb_explain_run *f) {
         {"out", "FILE",
          "A .csv, .json or .html file, or - for CSV on standard output (default "
          "<dataset>.shap_values.csv)",
-         sb_read_text, &f->paths[SB_TO_VALUES], .aliases = "o ou"},
+         sb_read_text, &run->paths[SB_TO_VALUES], .aliases = "o ou"},
         {"words", "FILE", "Also write a .csv with a row for each word", sb_read_text,
-         .to = &f->paths[SB_TO_WORDS]},
+         .to = &run->paths[SB_TO_WORDS]},
         {"overall", "FILE",
          "Also write the words that matter most over all the samples, as a .csv or an .svg",
-         sb_read_text, .to = &f->paths[SB_TO_OVERALL]},
+         sb_read_text, .to = &run->paths[SB_TO_OVERALL]},
         {"save-permutations", "FILE", "Write the orders that were walked", sb_read_text,
-         .to = &f->paths[SB_TO_ORDERS]},
-        {"print", "N", "Words in each list of the strongest (default %d)", sb_read_int, &f->print,
+         .to = &run->paths[SB_TO_ORDERS]},
+        {"print", "N", "Words in each list of the strongest (default %d)", sb_read_int, &run->print,
          .range = {0, INT_MAX}},
     };
     sb_add_flags(flags);
-    sb_parse_with_inputs(&f->input);
-    f->variant = strcmp(variant, "auto") ? sb_variant_in("--variant", variant) : NULL;
+    sb_parse_with_inputs(&run->input);
+    run->variant = strcmp(variant, "auto") ? sb_variant_in("--variant", variant) : NULL;
     settings->evaluations = evaluations;
-    if (!f->input.n_permutations_given)
+    if (!run->input.n_permutations_given)
         settings->n_permutations = 0;
-    settle_sampling(f);
-    check_combination(f);
+    settle_sampling(run);
+    check_combination(run);
 }

@@ -5,8 +5,7 @@
 #include "bench/common/flags.h"
 
 // sb_parse_flags, with these four flags too. It adds a variant for each file and each combination
-// of
-// --define's values, so a command looks its --variant up only afterwards.
+// of --define's values, so a command looks its --variant up only afterwards.
 sb_lines sb_parse_with_kernels(void);
 
 // Builds those variants, or finds them in the cache. Supervisors and workers both call it, after

@@ -44,8 +44,10 @@ void sb_find_in_statuses(sb_lines *findings, const sb_results_file *file) {
 
 // Of the variant's points that have the metric, whether this is the first with the highest value.
 static bool is_highest(sb_rows points, const sb_result *point, sb_metric metric) {
-    return !isnan(metric(point)) &&
-           point == SB_LEAST(p, points, strcmp(p->variant, point->variant) == 0, -metric(p));
+    const double own = metric(point);
+    return !isnan(own) && !SB_FIND(p, points,
+                                   (p < point ? metric(p) >= own : metric(p) > own) &&
+                                       !strcmp(p->variant, point->variant));
 }
 
 const char *sb_occupancy_text(const sb_result *point) {

@@ -54,7 +54,8 @@ static void draw_map(sb_gallery *gallery, sb_rows workload, bool gpu) {
     const sb_ints lengths = put_axis(&figure, "lengths", all, SB_SEQ_LEN);
     const sb_ints pairs = put_axis(&figure, "pairs", all, SB_PERMUTATIONS);
     // A row, or a grid that is mostly empty, says no more than the curves along it.
-    if (all.count < lengths.count + pairs.count || 2 * all.count <= lengths.count * pairs.count)
+    if (!all.items || all.count < lengths.count + pairs.count ||
+        2 * all.count <= lengths.count * pairs.count)
         return;
     sb_lines legend = {0};
     SB_EACH (cell, all)

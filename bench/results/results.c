@@ -92,16 +92,18 @@ static double speedup_over(const sb_result *base, const sb_result *point) {
     return base ? base->median / point->median : NAN;
 }
 
-static void find_speedups(sb_rows shape) {
-    SB_EACH (point, shape) {
-        const sb_result *base = SB_FIND(p, shape,
-                                        p->axes[SB_THREADS] == point->axes[SB_THREADS] &&
-                                            strcmp(p->variant, SB_BASELINE_VARIANT) == 0);
-        point->speedup = speedup_over(base, point);
-        point->over_baseline =
-            speedup_over(sb_fastest(shape, point->gpu, SB_BASELINE_VARIANT), point);
-        point->over_peer =
-            speedup_over(SB_LEAST(p, shape, p->peer && p->gpu == point->gpu, p->median), point);
+static void find_speedups(sb_rows shape, bool gpu) {
+    const sb_result *baseline = sb_fastest(shape, gpu, SB_BASELINE_VARIANT);
+    const sb_result *peer = SB_LEAST(p, shape, p->peer && p->gpu == gpu, p->median);
+    SB_EACH_GROUP (launch, shape, sb_by_launch) {
+        const sb_result *rival = SB_FIND(p, launch, strcmp(p->variant, SB_BASELINE_VARIANT) == 0);
+        SB_EACH (point, launch) {
+            if (point->gpu != gpu)
+                continue;
+            point->speedup = speedup_over(rival, point);
+            point->over_baseline = speedup_over(baseline, point);
+            point->over_peer = speedup_over(peer, point);
+        }
     }
 }
 
@@ -115,7 +117,8 @@ static void take_up(sb_results_file *file, sb_rows *rows, sb_rows *all) {
     if (rows == &file->points) {
         file->busy = sb_find_busy(*rows);
         SB_EACH_GROUP (shape, *rows, sb_by_shape)
-            find_speedups(shape);
+            for (int gpu = 0; gpu < 2; gpu++)
+                find_speedups(shape, gpu);
     }
     SB_EACH (row, *rows)
         *SB_PUSH(*all) = *row;
@@ -163,9 +166,8 @@ const char *sb_tuning_text(const sb_result *point) {
 }
 
 const char *sb_error_remark(const sb_result *point) {
-    return sb_is_loose(point) && !isnan(point->max_error)
-               ? sb_format(", error %s", sb_number_text(point->max_error))
-               : "";
+    const bool shown = sb_is_loose(point) && !isnan(point->max_error);
+    return shown ? sb_format(", error %.2g", point->max_error) : "";
 }
 
 const char *sb_launch_text(const sb_result *point) {

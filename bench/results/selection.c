@@ -95,10 +95,11 @@ sb_shapes sb_featured_shapes(sb_rows workload, sb_metric metric) {
         if (sb_any_has(shape, metric))
             *SB_PUSH(all) = shape;
     const sb_rows *first = SB_LEAST(s, all, true, distance_from_defaults(s->items, SB_THREADS));
-    const sb_rows *largest = SB_LEAST(s, all, true, -work_apart(s->items, first->items));
-    const sb_rows *next = SB_LEAST(s, all, s != largest, -work_apart(s->items, first->items));
-    const sb_rows *in_order[] = {first, next, largest};
-    for (int i = 0; i < SB_LENGTH(in_order); i++)
+    const sb_rows *largest = SB_LEAST(s, all, first, -work_apart(s->items, first->items));
+    const sb_rows *next =
+        SB_LEAST(s, all, first && s != largest, -work_apart(s->items, first->items));
+    const sb_rows *in_order[3] = {first, next, largest};
+    for (int i = 0; i < 3; i++)
         if (in_order[i])
             *SB_PUSH(featured) = *in_order[i];
     return featured;

@@ -28,9 +28,10 @@ static void start_worker(sweep *s) {
         sb_error_set(&error, SB_CRASHED,
                      "the GPU stopped answering; once it is back, --resume continues the sweep");
     }
+    const int status = sb_report(&error);
     if (s->record.file.path) // the crash that cost the device is worth keeping
         sb_record_save(&s->record, true);
-    exit(sb_report(&error));
+    exit(status);
 }
 
 static void take_row(sb_result *row, const sb_message *message) {

@@ -30,7 +30,8 @@ RELEASED_FLAGS = {
     "list": "json",
     "check": "arch device jobs seed shape timeout variant",
     "trace": f"{INPUTS} against arch prefix shape variant walk",
-    "sweep": f"{AXES} budget cache jobs no-profile no-work-counts out preset repetitions resume shard",
+    "sweep": f"{AXES} budget cache jobs no-profile no-work-counts out preset repetitions resume "
+    "shard",
     "occupancy": f"{AXES} verify",
     "plot": "out",
     "compare": "out runs threshold timings",

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "host/estimate/course.h"
-#include "host/estimate/walks/tally.h"
+#include "host/estimate/walks/ledger.h"
 #include "host/estimate/walks/walks.h"
 #include "host/model/files/decimal.h"
 #include "host/model/files/files.h"

@@ -109,6 +109,15 @@ def test_a_variant_as_in_the_tree_is_built_for_each_value(program, source, works
     assert "running_sum.cu does not compile" in said
 
 
+def test_trace_follows_a_launchers_probes(program, workshop):
+    flags = ["trace", "--shape", "small", "--device", "ptx", "--kernel"]
+    assert "PASS: my-kernel agrees with reference" in program(*flags, "my_kernel.cu").stdout
+    starter = (workshop / "my_kernel.cu").read_text()
+    (workshop / "undivided.cu").write_text(starter.replace("1.0f / count", "1.0f"))
+    said = program(*flags, "undivided.cu", status=1).stdout
+    assert "the first checkpoint to diverge is value, at prefix 2," in said
+
+
 def test_a_launcher_on_cublas_needs_a_gpu(program, workshop):
     (workshop / "gemm.cu").write_text(
         'extern "C" int cublasSgemm_v2();\n'

@@ -1,4 +1,4 @@
-#include "host/estimate/walks/tally.h"
+#include "host/estimate/walks/ledger.h"
 
 #include <math.h>
 #include <string.h>
