@@ -53,7 +53,8 @@ sb_lines sb_parse_flags(void) {
             *SB_PUSH(options) =
                 (struct argp_option){strsep(&rest, " "), .flags = OPTION_ALIAS | OPTION_HIDDEN};
     }
-    SB_PUSH(options);
+    if (options.count) // argp's --help leaks a table that has only its end
+        SB_PUSH(options);
     // A copy, since argp reorders the words and the readers split them.
     sb_lines words = {0}, operands = {0};
     for (char **word = sb_arguments + 1; *word; word++)

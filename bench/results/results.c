@@ -37,7 +37,7 @@ static int by_point(const void *left, const void *right) {
 
 bool sb_next_group(sb_rows within, sb_order *order, sb_rows *group) {
     *group = (sb_rows){group->count ? group->items + group->count : within.items, 0};
-    while (group->items - within.items + group->count < within.count &&
+    while (within.items && group->items - within.items + group->count < within.count &&
            order(group->items, group->items + group->count) == 0)
         group->count++;
     return group->count;
