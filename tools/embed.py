@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 
 
+def literal(data: bytes) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in data) + '"'
+
+
 def definition(script: Path) -> str:
-    lines = script.read_bytes().splitlines()
-    literals = ('"' + "".join(f"\\{byte:03o}" for byte in line) + '\\n"' for line in lines)
+    literals = (literal(line + b"\n") for line in script.read_bytes().splitlines())
     return f"const char sb_script_{script.stem}[] =\n" + "\n".join(literals) + ";\n"
 
 

@@ -7,9 +7,7 @@ import hashlib
 import sys
 from pathlib import Path
 
-
-def literal(text: bytes) -> str:
-    return '"' + "".join(f"\\{byte:03o}" for byte in text) + '"'
+from embed import literal
 
 
 def main(output: str, depfile: str, root: str, *paths: str) -> None:

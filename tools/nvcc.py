@@ -12,6 +12,8 @@ import tempfile
 import zlib
 from pathlib import Path
 
+from embed import literal
+
 ENTRY = re.compile(r"Compiling entry function '_ZL?(\d+)(\w+)' for 'sm_(\d+)'")
 TARGET = r"(?m)^\.target sm_(\d+).*$"
 ROUTINE_LINE = re.compile(r"ptxas info|\s*\d+ bytes stack frame")
@@ -36,10 +38,6 @@ def rows(variant: str, log: str) -> list[str]:
         kernel = mangled[: int(length)]
         table.append(f'    {{"{variant}", "{kernel}", {arch}, {registers}, {spills}, {shared}}},\n')
     return table
-
-
-def literal(data: bytes) -> str:
-    return '"' + "".join(f"\\{byte:03o}" for byte in data) + '"'
 
 
 def ptx_list(symbol: str, texts: list[str]) -> str:
